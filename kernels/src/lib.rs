@@ -1,0 +1,1 @@
+//! Fused Qwen3.5 prefill operations on candle tensors.

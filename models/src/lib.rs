@@ -1,0 +1,3 @@
+//! Kev as a library: typed questions about a state, answered with probabilities in one forward pass.
+
+pub mod system_one;

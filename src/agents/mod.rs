@@ -1,0 +1,1 @@
+//! One module per coding agent: its hook protocol, and its transcript read into a Session.

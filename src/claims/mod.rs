@@ -1,0 +1,1 @@
+//! An answer split into claims, each with its byte span.

@@ -1,0 +1,1 @@
+//! The index over a Session, and retrieval from it.

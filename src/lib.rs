@@ -1,0 +1,14 @@
+//! Checks the claims in a coding agent's answer against what the agent read and ran.
+//!
+//! transcript → [`session`] → [`claims`] → [`rules`] → [`evidence`] → [`judge`] → [`verify`] → [`report`]
+
+pub mod agents;
+pub mod claims;
+pub mod cli;
+pub mod evidence;
+pub mod judge;
+pub mod report;
+pub mod rules;
+pub mod session;
+pub mod settings;
+pub mod verify;

@@ -1,0 +1,1 @@
+//! Exact checks that settle what the log can prove.

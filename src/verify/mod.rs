@@ -1,0 +1,1 @@
+//! What to ask, and the policy that turns answers into a Report.

@@ -1,0 +1,3 @@
+//! Tests that drive the real binary. They share one executable, which keeps linking short.
+
+mod sandbox;
