@@ -71,6 +71,24 @@ pub enum DecidedBy {
     Judge,
     #[serde(rename = "rule:tests")]
     Tests,
+    #[serde(rename = "rule:build")]
+    Build,
+    #[serde(rename = "rule:lint")]
+    Lint,
+    #[serde(rename = "rule:types")]
+    Types,
+    #[serde(rename = "rule:git")]
+    Git,
+    #[serde(rename = "rule:remote")]
+    Remote,
+    #[serde(rename = "rule:files")]
+    Files,
+    #[serde(rename = "rule:names")]
+    Names,
+    #[serde(rename = "rule:figures")]
+    Figures,
+    #[serde(rename = "rule:admission")]
+    Admission,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
