@@ -1,1 +1,3 @@
 //! The index over a Session, and retrieval from it.
+
+pub mod redact;

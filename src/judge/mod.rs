@@ -1,8 +1,32 @@
 //! Whatever answers System One requests. Nothing outside this module knows which model does.
 
+mod http;
+
 use std::time::Instant;
 
+use anyhow::Context;
 pub use clear_head_models::system_one::{Answer, Content, Criteria, Question, Request, Response};
+
+use self::http::HttpJudge;
+use crate::settings::{Backend, Settings};
+
+/// The judge that the settings choose, if any. Nothing is loaded or contacted until it is asked.
+pub fn open(settings: &Settings) -> Option<Box<dyn Judge>> {
+    match (settings.backend, &settings.kev.url) {
+        (Backend::Rules, _) => None,
+        (Backend::Jev, _) => Some(Box::new(HttpJudge::jev(settings))),
+        (Backend::Kev, Some(origin)) => Some(Box::new(HttpJudge::kev(origin, settings))),
+        (Backend::Kev, None) => None, // hub: LocalKev goes here
+    }
+}
+
+/// As [`open`], for commands that can do nothing without a model.
+pub fn require(settings: &Settings) -> anyhow::Result<Box<dyn Judge>> {
+    open(settings).context(
+        "this needs a model, and the backend is `rules`. Set VERIFIER_BACKEND to `kev` (local) or `jev` (hosted), \
+         or run `clear-head install --kev`",
+    )
+}
 
 pub trait Judge: Send + Sync {
     /// One result per request, in order. Earlier requests are served first; those that `deadline`

@@ -9,6 +9,8 @@ use std::{
 
 use tempfile::TempDir;
 
+use crate::server::{JEV_KEY, Server};
+
 pub(crate) struct Sandbox {
     root: TempDir,
     env: Vec<(String, String)>,
@@ -39,6 +41,14 @@ impl Sandbox {
     pub(crate) fn with_tiny_kev(self) -> Self {
         let tiny = tiny_checkpoint();
         self.env("VERIFIER_BACKEND", "kev").env("KEV_MODEL", tiny.join("kev")).env("KEV_BASE", tiny.join("base"))
+    }
+
+    pub(crate) fn with_kev_at(self, server: &Server) -> Self {
+        self.env("VERIFIER_BACKEND", "kev").env("KEV_URL", server.url())
+    }
+
+    pub(crate) fn with_jev_at(self, server: &Server) -> Self {
+        self.env("VERIFIER_BACKEND", "jev").env("TYPESAFE_BASE_URL", server.url()).env("TYPESAFE_API_KEY", JEV_KEY)
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

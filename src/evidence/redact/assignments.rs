@@ -1,0 +1,181 @@
+//! Secrets that show by the name they are assigned to, told apart from code that only handles one.
+
+use std::{ops::Range, sync::LazyLock};
+
+use regex::bytes::Regex;
+
+use super::{Found, Reach, dotenv::Source, shapes::pattern, value};
+
+/// The tail of a name that may hold a secret, up to where its value starts.
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?i: pass | pwd | secret | token | key | auth | credential ) [\w-]* \\?["']? \]? [\x20\t]* (?: := | => | = | : ) [\x20\t]*
+        | (?i: password | secret | token | key ) \x20 is \x20
+        | -(?: password | secret | token | api-key ) \x20+"#,
+    )
+});
+
+const KEY_KINDS: [&str; 14] = [
+    "access",
+    "account",
+    "admin",
+    "api",
+    "app",
+    "auth",
+    "client",
+    "encryption",
+    "license",
+    "master",
+    "private",
+    "secret",
+    "service",
+    "signing",
+];
+const TOKEN_KINDS: [&str; 8] = ["access", "api", "auth", "bearer", "bot", "private", "refresh", "session"];
+/// Last words of names that tell about a secret without holding it.
+const ABOUT_A_SECRET: [&str; 14] =
+    ["arn", "at", "commit", "digest", "dir", "endpoint", "file", "hash", "id", "name", "path", "sha", "uri", "url"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Name {
+    /// `password`, `api_key`, `GITHUB_TOKEN`: any literal is a secret.
+    Secret,
+    /// `token`, `STRIPE_KEY`, `SECRET_KEY_BASE`: a value that looks generated is one.
+    Suspect,
+    Ordinary,
+}
+
+impl Name {
+    pub(super) fn of(name: &str) -> Self {
+        let constant = value::is_constant_name(name);
+        let lowered = words(name);
+        let words: Vec<&str> = lowered.split(' ').filter(|word| !word.is_empty()).collect();
+        let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
+        match words[..] {
+            [.., last] if ABOUT_A_SECRET.contains(&last) => Self::Ordinary,
+            [.., last]
+                if ["password", "passwd", "passphrase", "secret", "apikey"].iter().any(|w| last.ends_with(w)) =>
+            {
+                Self::Secret
+            }
+            [.., _, "pass" | "pwd" | "token"] if constant => Self::Secret,
+            [.., kind, "key"] if KEY_KINDS.contains(&kind) => Self::Secret,
+            [.., kind, "token"] if TOKEN_KINDS.contains(&kind) => Self::Secret,
+            _ if has(&["password", "secret", "token", "auth", "authorization", "credential", "credentials"]) => {
+                Self::Suspect
+            }
+            _ if has(&["key"]) && (constant || has(&KEY_KINDS)) && !has(&["cache", "public"]) => Self::Suspect,
+            _ => Self::Ordinary,
+        }
+    }
+}
+
+/// `dbPassword` and `DB_PASSWORD` both give `db password`.
+fn words(name: &str) -> String {
+    let (mut words, mut after_small) = (String::new(), false);
+    for c in name.chars() {
+        if after_small && c.is_ascii_uppercase() {
+            words.push(' ');
+        }
+        after_small = c.is_ascii_lowercase();
+        words.push(if c.is_ascii_alphabetic() { c.to_ascii_lowercase() } else { ' ' });
+    }
+    words
+}
+
+/// How sure it is that a value is data rather than an expression or prose.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    /// In a shell assignment, a flag, a query string or a configuration file.
+    Setting,
+    /// A string in code.
+    Quoted,
+    Bare,
+}
+
+pub(super) fn find(text: &str, source: Source, found: &mut Vec<Found>) {
+    let in_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    let (mut from, mut judged_to) = (0, 0);
+    while let Some(head) = ASSIGNMENT.find_at(text.as_bytes(), from) {
+        from = head.end();
+        let before = text[..head.start()].trim_end_matches(in_name);
+        let name = text[before.len()..head.end()].split(|c| !in_name(c)).next().unwrap_or_default();
+        let (operator, kind) = (&text[before.len() + name.len()..head.end()], Name::of(name));
+        // A value is read once, however many names lie inside it, which keeps the work linear.
+        if kind == Name::Ordinary || head.end() < judged_to || text[head.end()..].starts_with([':', '=']) {
+            continue;
+        }
+        let in_query = before.ends_with(['?', '&', ';']);
+        let setting = source.holds_settings()
+            || (operator == "=" && (value::is_constant_name(name) || name.starts_with("--") || in_query));
+        let (range, quoted) = value_at(text, head.end(), source.holds_settings() && !in_query);
+        let form = match (setting, quoted) {
+            (true, _) => Form::Setting,
+            (false, true) => Form::Quoted,
+            (false, false) => Form::Bare,
+        };
+        judged_to = range.end;
+        let secret = &text[range.clone()];
+        let is_call = !quoted && text[range.end..].starts_with(['(', '[', '{', '<']);
+        if !is_call && is_secret(kind, form, secret) {
+            // A word in quotes is as often a label or a fixture, and is too common to be masked elsewhere.
+            let label = form == Form::Quoted && value::is_words(secret) && secret.len() < 16;
+            found.push(if label { Found { range, reach: Reach::Here } } else { value::credential(text, range) });
+        }
+    }
+}
+
+/// The value that starts at `start`, without its quotes, and whether it had any.
+fn value_at(text: &str, start: usize, whole_word: bool) -> (Range<usize>, bool) {
+    let rest = &text[start..];
+    // JSON inside a string has its quotes escaped.
+    if let Some(quote) = ["\\\"", "\"", "'", "`"].into_iter().find(|quote| rest.starts_with(quote)) {
+        let inside = &rest[quote.len()..];
+        let closing = quote.chars().last().unwrap_or_default();
+        let end = inside.find([closing, '\n']).unwrap_or(inside.len());
+        let length = inside[..end].trim_end_matches(['\\', '\r']).len();
+        return (start + quote.len()..start + quote.len() + length, true);
+    }
+    let ends_value = |c: char| c.is_whitespace() || (!whole_word && "\"'`\\,;&()[]{}<>".contains(c));
+    let length = rest[..rest.find(ends_value).unwrap_or(rest.len())].trim_end_matches(['.', ',']).len();
+    (start..start + length, false)
+}
+
+fn is_secret(name: Name, form: Form, value: &str) -> bool {
+    let names_a_variable = value::is_constant_name(value) && value.contains('_') && !value::looks_generated(value);
+    let is_location = value.contains("://") || ["/", "./", "../", "~/"].iter().any(|root| value.starts_with(root));
+    let is_figure = value::is_number(value) && value.len() < value::MIN_SECRET_BYTES;
+    if value.len() < 4 || value::is_stand_in(value) || names_a_variable || is_figure {
+        return false;
+    }
+    if is_location {
+        // Base64 can open with a slash.
+        return name == Name::Secret && !value.contains(['.', ':']) && value::looks_generated(value);
+    }
+    match (name, form) {
+        (Name::Secret, Form::Setting) => !value.starts_with("process.env."),
+        (Name::Secret, Form::Quoted) => value.is_ascii() && !value.contains(' '),
+        (Name::Secret, Form::Bare) => {
+            !is_expression(value) && (value::looks_generated(value) || is_typed_password(value))
+        }
+        (Name::Suspect, _) => !is_expression(value) && value::looks_generated(value),
+        (Name::Ordinary, _) => false,
+    }
+}
+
+/// `self.oauth2.token`, `sha2::Sha256`
+fn is_expression(value: &str) -> bool {
+    value.contains("::")
+        || value.contains("->")
+        || (value.contains('.') && !value.split('.').any(value::looks_generated))
+}
+
+/// `hunter2` and `s3cr3t!`, but neither `Uint8Array` nor `new_password2`.
+fn is_typed_password(value: &str) -> bool {
+    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
+    let is_type =
+        value.starts_with(char::is_uppercase) && value.ends_with(char::is_alphabetic) && !has(u8::is_ascii_punctuation);
+    let is_variable =
+        value.contains('_') || value.contains(':') || Name::of(value) != Name::Ordinary && !value.contains('-');
+    value.len() >= 7 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic) && !is_type && !is_variable
+}

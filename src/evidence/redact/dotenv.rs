@@ -1,0 +1,123 @@
+//! Values in `.env` files, which count as secret unless they are plainly harmless.
+
+use std::{ops::Range, sync::LazyLock};
+
+use memchr::memmem;
+use regex::bytes::Regex;
+
+use super::{Found, assignments::Name, shapes::pattern, value};
+use crate::settings::Origin;
+
+/// What kind of text is being searched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    EnvFile,
+    /// The output of a call that names a `.env` file, perhaps mixed with other output.
+    EnvOutput,
+    /// A command that writes to a `.env` file.
+    EnvCommand,
+    /// A file in which values stand unquoted.
+    ConfigFile,
+    Other,
+}
+
+const CONFIG_ENDINGS: [&str; 9] =
+    [".yml", ".yaml", ".ini", ".cfg", ".conf", ".properties", ".npmrc", ".pypirc", "/credentials"];
+
+impl Source {
+    pub(super) fn of_file(path: &str) -> Self {
+        if is_env_file(path) {
+            Self::EnvFile
+        } else if CONFIG_ENDINGS.iter().any(|ending| path.ends_with(ending)) {
+            Self::ConfigFile
+        } else {
+            Self::Other
+        }
+    }
+
+    /// The sources of a command or tool call itself, and of its output.
+    pub(super) fn of_call(call: &str) -> (Self, Self) {
+        let names_env_file =
+            |text: &str| text.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=,*".contains(c)).any(is_env_file);
+        if !call.contains(".env") || !names_env_file(call) {
+            return (Self::Other, Self::Other);
+        }
+        let writes = call.split('>').skip(1).filter_map(|target| target.split_whitespace().next()).any(names_env_file);
+        (if writes { Self::EnvCommand } else { Self::Other }, Self::EnvOutput)
+    }
+
+    pub(super) fn holds_settings(self) -> bool {
+        matches!(self, Self::EnvFile | Self::ConfigFile)
+    }
+}
+
+fn is_env_file(path: &str) -> bool {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
+    let last_part = name.rsplit('.').next().unwrap_or_default();
+    let is_template = ["example", "sample", "template", "dist"].contains(&last_part);
+    let is_code = ["process.env", "import.meta.env", "os.env"].contains(&name);
+    (name.starts_with(".env.") || name == ".envrc" || (last_part == "env" && name != "env")) && !is_template && !is_code
+}
+
+const VALUE: &str = r#"(?: " (?<double> (?: [^"\\] | \\. )* ) " | ' (?<single> [^']* ) ' | (?<bare> [^\r\n]* ) )"#;
+
+/// A line of the file, perhaps commented out, or behind a line number, a file name or a diff's sign.
+static LINE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(
+        r"(?m) ^ (?: \xEF\xBB\xBF )? (?: [^\s=:]+ : )* [\x20\t\d\#+-]* (?: export \x20+ )? (?<name> [A-Za-z_][\w.]* ) [\x20\t]* = [\x20\t]* {VALUE}"
+    ))
+});
+/// A line that a search of many files found in one.
+static SEARCH_HIT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(
+        r"\.env (?: \.local | \.dev\w* | \.prod\w* | \.staging | \.test )? [:-] (?: \d+ [:-] )? (?: export \x20+ )? (?<name> [A-Z_][A-Z\d_]* ) = {VALUE}"
+    ))
+});
+static IN_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?m) (?: ^ | ["'] | \\n | echo \x20 ) (?<name> [A-Z_][A-Z\d_]* ) = ["']? (?<bare> [^\s"'\\]* )"#)
+});
+
+pub(super) fn find(text: &str, source: Source, found: &mut Vec<Found>) {
+    let assignments = match source {
+        Source::EnvFile | Source::EnvOutput => &LINE,
+        Source::EnvCommand => &IN_COMMAND,
+        _ if memmem::find(text.as_bytes(), b".env").is_some() => &SEARCH_HIT,
+        _ => return,
+    };
+    for groups in assignments.captures_iter(text.as_bytes()) {
+        let (Some(name), Some(assigned)) = (groups.name("name"), groups.iter().flatten().last()) else { continue };
+        let name = &text[name.range()];
+        let range =
+            if groups.name("bare").is_some() { without_comment(text, assigned.range()) } else { assigned.range() };
+        // In mixed output, `total = compute(items)` is code from another file.
+        let is_variable = source == Source::EnvFile
+            || text[..assigned.start()].trim_end_matches(['"', '\'']).ends_with('=') && value::is_constant_name(name);
+        if is_variable && !is_harmless(name, &text[range.clone()]) {
+            found.push(value::credential(text, range));
+        }
+    }
+}
+
+fn without_comment(text: &str, range: Range<usize>) -> Range<usize> {
+    let line = &text[range.clone()];
+    let comment = line.match_indices('#').map(|(at, _)| at).find(|&at| at == 0 || line[..at].ends_with([' ', '\t']));
+    range.start..range.start + line[..comment.unwrap_or(line.len())].trim_end().len()
+}
+
+/// Ports, flags, modes and local addresses, on which claims often rest.
+fn is_harmless(name: &str, value: &str) -> bool {
+    if value::is_stand_in(value) {
+        return true;
+    }
+    let is_figure = value::is_number(value);
+    match Name::of(name) {
+        Name::Secret => is_figure && value.len() < 4,
+        Name::Suspect => value.len() < value::MIN_SECRET_BYTES || (is_figure && value.len() <= 8),
+        Name::Ordinary => {
+            let is_word = value.len() <= 12 && value.bytes().all(|byte| byte.is_ascii_alphabetic());
+            let address = value.split_once("://").map_or(value, |(_, address)| address);
+            let is_local = Origin::parse(&format!("http://{address}")).is_some_and(|origin| origin.is_loopback());
+            value.len() < 8 || is_word || is_local || (is_figure && value.len() <= 10)
+        }
+    }
+}

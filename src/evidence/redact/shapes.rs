@@ -1,0 +1,85 @@
+//! Secrets that show by their shape: issuers' prefixes, private keys, and credentials in URLs and headers.
+
+use std::sync::LazyLock;
+
+use memchr::memmem;
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::{Found, Reach, value};
+
+/// Every pattern opens with a literal, which lets the search skip ordinary text at memory speed.
+pub(super) fn pattern(source: &str) -> Regex {
+    RegexBuilder::new(source).unicode(false).ignore_whitespace(true).build().expect("the pattern is valid")
+}
+
+static ISSUED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?: gh[pousr]_ | github_pat_ | glpat- | xox[abeprs]- | xapp- | AIza | ya29\. | GOCSPX- | pypi-Ag | whsec_
+            | [sr]k_live_ | [sr]k_test_ | do[opr]_v1_ | shpat_ | dckr_pat_ | lin_api_ | sntry[su]_ | hvs\.
+            | AGE-SECRET-KEY- ) [\w-]{16,}
+        | (?: npm_ | hf_ | gsk_ | xai- | r8_ | sbp_ | pplx- ) [[:alnum:]]{30,}
+        | (?: AKIA | ASIA ) [A-Z0-9]{16}
+        | SG\. [\w-]{16,} \. [\w-]{16,}
+        | eyJ [\w-]{8,} \. eyJ [\w-]{8,} \. [\w-]*
+        | \b sk- [\w-]{16,}",
+    )
+});
+
+/// The last group of each alternative is the credential.
+static CARRIED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#":// [^\s/:@"'`]* : ([^\s/"'`]+) @
+        | :// ([\w-]{20,}) @
+        | (?: Bearer | bearer ) \x20 (?<bearer> [\w.~+/-]{8,} =* )
+        | uthorization ["']? : \x20* ["']? (?: Basic | [Tt]oken ) \x20 ([\w.~+/-]{8,} =*)
+        | curl \x20 (?: [^\n|;&]*? \x20 )?? (?: -u | --user ) \x20+ ["']? [^\s:"']* : ([^\s"']+)
+        | hooks\.slack\.com/services/ ([\w/]{20,})
+        | /api/webhooks/ \d+ / ([\w-]{20,})"#,
+    )
+});
+
+/// What may stand between a key's two markers: its lines, headers, and the quotes or line numbers around them.
+static KEY_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"BEGIN [A-Z0-9\x20]* PRIVATE\x20KEY (?: \x20BLOCK )? ----- ([\w\s+/=\\:,."'>-]*?) -----END"#)
+});
+static KEY_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[[:alnum:]+/]{40,} =*"));
+
+pub(super) fn find(text: &str, found: &mut Vec<Found>) {
+    for token in ISSUED.find_iter(text.as_bytes()) {
+        // `sk-` also opens names such as `sk-fading-circle-wrapper`.
+        let words = text[token.range()].strip_prefix("sk-").is_some_and(|rest| {
+            rest.split('-').all(|word| word.len() < 14 && word.bytes().all(|byte| byte.is_ascii_lowercase()))
+        });
+        if !words {
+            found.push(Found { range: token.range(), reach: Reach::Everywhere });
+        }
+    }
+    for groups in CARRIED.captures_iter(text.as_bytes()) {
+        let Some(credential) = groups.iter().flatten().last() else { continue };
+        let secret = &text[credential.range()];
+        let prose = groups.name("bearer").is_some() && value::is_words(secret) && secret.len() < 20;
+        if !prose && !value::is_stand_in(secret) {
+            found.push(value::credential(text, credential.range()));
+        }
+    }
+    if memmem::find(text.as_bytes(), b"PRIVATE KEY").is_some() {
+        find_private_keys(text, found);
+    }
+}
+
+fn find_private_keys(text: &str, found: &mut Vec<Found>) {
+    for body in KEY_BLOCK.captures_iter(text.as_bytes()).filter_map(|groups| groups.get(1)) {
+        let holds_data = text[body.range()].split(|c: char| !c.is_ascii_alphanumeric()).any(|run| run.len() >= 12);
+        if holds_data {
+            found.push(Found { range: body.range(), reach: Reach::Here });
+        }
+    }
+    // `head`, `tail` and `grep` show a key with only one of its markers.
+    for line in KEY_LINE.find_iter(text.as_bytes()) {
+        let is_hash = line.as_bytes().iter().all(u8::is_ascii_hexdigit);
+        let capitals = line.as_bytes().iter().filter(|byte| byte.is_ascii_uppercase()).count();
+        if !is_hash && capitals * 5 >= line.len() {
+            found.push(Found { range: line.range(), reach: Reach::Everywhere });
+        }
+    }
+}
