@@ -12,5 +12,6 @@ pub mod report;
 pub mod rules;
 pub mod session;
 pub mod settings;
+pub mod subject;
 pub mod text;
 pub mod verify;

@@ -1,6 +1,11 @@
 //! The command line: one file per command, and the mapping of results to exit codes.
 
-use std::process::ExitCode;
+mod check;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
 use clap::{Parser, Subcommand};
 
@@ -13,7 +18,10 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Check the last answer in a transcript; exits 1 if it would be blocked
+    Check(check::Args),
+}
 
 /// What a command that ran to its end found. An error exits with 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +31,18 @@ pub enum Exit {
 }
 
 fn run(command: Command) -> anyhow::Result<Exit> {
-    match command {}
+    match command {
+        Command::Check(args) => check::run(&args),
+    }
+}
+
+/// Writes to stdout, with colour only where it belongs. A reader that has gone away is no error.
+fn print(text: &str) -> io::Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
 }
 
 pub fn main() -> ExitCode {

@@ -1,5 +1,9 @@
 //! A check's outcome as data, and one renderer per output.
 
+pub mod feedback;
+pub mod terminal;
+pub mod text;
+
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};

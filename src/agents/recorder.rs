@@ -1,0 +1,321 @@
+//! Builds a Session from what any agent's reader reports: prompts, words, calls and results.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Answer, ReadError, Transcript,
+    call::Call,
+    content::{Content, plain},
+    limits,
+};
+use crate::{
+    report::feedback,
+    session::{Actor, Change, Event, EventKind, Gaps, Outcome, Session, SubagentLog},
+};
+
+/// Shown each final answer, with the session as it stood then.
+pub(super) type Observer<'a> = &'a mut dyn FnMut(&Session, &Answer);
+
+/// A point that the session can return to.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Mark {
+    events: usize,
+    turn: u32,
+    gaps: Gaps,
+}
+
+impl Mark {
+    pub(super) fn restore(self, session: &mut Session) {
+        session.events.truncate(self.events);
+        (session.turn, session.gaps) = (self.turn, self.gaps);
+    }
+}
+
+/// The agent's latest words, until what follows shows whether they were an answer or only a remark.
+struct Draft {
+    answer: Answer,
+    state: DraftState,
+}
+
+#[derive(PartialEq, Eq)]
+enum DraftState {
+    /// More of the message with this id may follow.
+    Open(String),
+    /// A subagent's report, handed in through a tool; only a sign-off follows.
+    HandedIn,
+    Final,
+}
+
+pub(super) struct Recorder<'a> {
+    pub session: Session,
+    /// The line being read, and whose record it holds.
+    pub line: u64,
+    pub actor: Actor,
+    observer: Observer<'a>,
+    draft: Option<Draft>,
+    earlier: Option<(Answer, Mark)>,
+    prompt_line: u64,
+    /// Calls that await a result, by id and then by age: anonymised logs repeat ids.
+    open: BTreeMap<(String, u64), (Actor, Call)>,
+    calls: u64,
+    /// The event of each command that went on in the background.
+    jobs: FxHashMap<String, usize>,
+    bytes: usize,
+}
+
+impl<'a> Recorder<'a> {
+    pub(super) fn new(observer: Observer<'a>) -> Self {
+        Self {
+            session: Session::default(),
+            line: 0,
+            actor: Actor::Agent,
+            observer,
+            draft: None,
+            earlier: None,
+            prompt_line: 0,
+            open: BTreeMap::new(),
+            calls: 0,
+            jobs: FxHashMap::default(),
+            bytes: 0,
+        }
+    }
+
+    pub(super) fn push(&mut self, kind: EventKind) {
+        self.push_by(self.actor, kind);
+    }
+
+    fn push_by(&mut self, actor: Actor, kind: EventKind) {
+        self.bytes += size_of::<Event>() + text_bytes(&kind);
+        self.session.events.push(Event { turn: self.session.turn, actor, kind });
+    }
+
+    pub(super) fn check_size(&self) -> Result<(), ReadError> {
+        if self.bytes > limits::EVIDENCE_BYTES { Err(ReadError::TooMuchEvidence) } else { Ok(()) }
+    }
+
+    pub(super) fn set_cwd(&mut self, cwd: &str) {
+        if !cwd.is_empty() && self.actor == Actor::Agent && self.session.cwd.as_deref() != Some(cwd) {
+            self.session.cwd = Some(cwd.into());
+        }
+    }
+
+    /// The text of `content`, noting any image in it as evidence that we cannot read.
+    pub(super) fn look_at(&mut self, content: Content) -> String {
+        if content.has_image {
+            self.session.gaps.image_in_turn = Some(self.session.turn);
+        }
+        content.text
+    }
+
+    /// Starts a turn, unless the text is our own block coming back.
+    pub(super) fn prompt(&mut self, content: Content) {
+        if self.actor == Actor::Subagent {
+            return self.remark(content.text);
+        }
+        self.resume();
+        if !feedback::is_quoted_in(&content.text) {
+            self.session.turn = self.session.turn.saturating_add(1);
+            self.prompt_line = self.line;
+            let text = self.look_at(content);
+            self.push(EventKind::Prompt { text });
+        }
+    }
+
+    pub(super) fn notice(&mut self, source: &str, text: String) {
+        if feedback::is_quoted_in(&text) {
+            self.resume();
+        } else if !text.trim().is_empty() {
+            self.push(EventKind::Notice { source: source.into(), text: plain(text) });
+        }
+    }
+
+    /// Words of the agent's that cannot be its answer.
+    pub(super) fn remark(&mut self, text: String) {
+        if !text.trim().is_empty() {
+            self.push(EventKind::Said { text });
+        }
+    }
+
+    /// Words that are the agent's answer unless it goes on working.
+    pub(super) fn say(&mut self, message_id: &str, text: String) {
+        if self.actor == Actor::Subagent || text.trim().is_empty() {
+            return self.remark(text);
+        }
+        match &mut self.draft {
+            Some(Draft { state: DraftState::HandedIn, .. }) => {}
+            Some(Draft { answer, state: DraftState::Open(id) }) if id == message_id && !id.is_empty() => {
+                answer.text.extend(["\n\n", &text]);
+            }
+            _ => self.start_draft(text, DraftState::Open(message_id.into())),
+        }
+    }
+
+    pub(super) fn hand_in(&mut self, text: String) {
+        match self.actor {
+            Actor::Agent => self.start_draft(text, DraftState::HandedIn),
+            Actor::Subagent => self.remark(text),
+        }
+    }
+
+    fn start_draft(&mut self, text: String, state: DraftState) {
+        self.retire_draft();
+        let answer = Answer { text, line: self.line, handed_in: state == DraftState::HandedIn };
+        self.draft = Some(Draft { answer, state });
+    }
+
+    /// The agent stopped, so its latest words were its answer.
+    pub(super) fn stop(&mut self) {
+        if self.actor == Actor::Subagent || self.draft.as_ref().is_none_or(|draft| draft.state == DraftState::Final) {
+            return;
+        }
+        self.give_up_on_results();
+        let mark = self.mark();
+        if let Some(draft) = &mut self.draft {
+            draft.state = DraftState::Final;
+            (self.observer)(&self.session, &draft.answer);
+            self.earlier = Some((draft.answer.clone(), mark));
+        }
+    }
+
+    /// The agent stopped and was set going again.
+    pub(super) fn resume(&mut self) {
+        self.stop();
+        self.retire_draft();
+    }
+
+    /// Whatever the agent last said is now in the past.
+    pub(super) fn retire_draft(&mut self) {
+        if let Some(draft) = self.draft.take_if(|_| self.actor == Actor::Agent) {
+            self.remark(draft.answer.text);
+        }
+    }
+
+    pub(super) fn call(&mut self, id: &str, call: Call) {
+        self.retire_draft();
+        self.calls += 1;
+        self.open.insert((id.into(), self.calls), (self.actor, call));
+    }
+
+    /// The call that a result with this id answers.
+    pub(super) fn take_call(&mut self, id: &str) -> Call {
+        let key = self.open.range((id.to_owned(), 0)..=(id.to_owned(), u64::MAX)).next().map(|(key, _)| key.clone());
+        let Some((_, call)) = key.and_then(|key| self.open.remove(&key)) else {
+            return Call::Other { name: "tool".into(), input: String::new() };
+        };
+        self.retire_draft();
+        call
+    }
+
+    /// Records a call with its result. Events are in the order of results, which is the order of effects.
+    pub(super) fn complete(&mut self, call: Call, output: String, outcome: Outcome) {
+        match call {
+            Call::Delegate { description } if outcome == Outcome::Succeeded => {
+                self.push(EventKind::SubagentReport { description, text: output, log: SubagentLog::Unavailable });
+            }
+            Call::Poll { job } if self.has_job(&job) => self.update_job(&job, &output, Some(outcome)),
+            call => {
+                if let (Call::Stop { job }, Outcome::Succeeded) = (&call, outcome) {
+                    self.update_job(job, "", Some(Outcome::Interrupted));
+                }
+                call.into_events(plain(output), outcome).into_iter().for_each(|kind| self.push(kind));
+            }
+        }
+    }
+
+    /// Records a call whose command goes on under the name `job`.
+    pub(super) fn start_job(&mut self, job: &str, call: Call, output: String) {
+        let is_command = matches!(call, Call::Shell { .. });
+        self.complete(call, output, Outcome::Pending);
+        if is_command {
+            self.jobs.insert(job.into(), self.session.events.len() - 1);
+        }
+    }
+
+    pub(super) fn has_job(&self, job: &str) -> bool {
+        self.jobs.contains_key(job)
+    }
+
+    /// Folds later news of a background command into its event. The first outcome that is final stands.
+    pub(super) fn update_job(&mut self, job: &str, more: &str, news: Option<Outcome>) {
+        let event = self.jobs.get(job).and_then(|&index| self.session.events.get_mut(index));
+        let Some(Event { kind: EventKind::Command { output, outcome, .. }, .. }) = event else { return };
+        let more = plain(more.into());
+        self.bytes += more.len();
+        // Some hosts repeat the output from its start each time, and some send only what is new.
+        if more.starts_with(output.trim_end()) && !more.is_empty() {
+            *output = more;
+        } else if !more.is_empty() {
+            output.extend([if output.ends_with('\n') { "" } else { "\n" }, &more]);
+        }
+        // A refused poll says nothing of the command.
+        if let Some(news) = news.filter(|&news| *outcome == Outcome::Pending && news != Outcome::Refused) {
+            *outcome = news;
+        }
+    }
+
+    /// Takes over the events of a subagent's own log.
+    pub(super) fn adopt(&mut self, events: impl Iterator<Item = Event>) {
+        for event in events {
+            let kind = match event.kind {
+                // Its prompt was written by the agent, not by the user.
+                EventKind::Prompt { text } => EventKind::Said { text },
+                kind => kind,
+            };
+            self.push_by(Actor::Subagent, kind);
+        }
+    }
+
+    fn give_up_on_results(&mut self) {
+        let mut open: Vec<_> = std::mem::take(&mut self.open).into_iter().collect();
+        open.sort_by_key(|((_, age), _)| *age);
+        for (_, (actor, call)) in open {
+            call.into_events(String::new(), Outcome::Pending).into_iter().for_each(|kind| self.push_by(actor, kind));
+        }
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        Mark { events: self.session.events.len(), turn: self.session.turn, gaps: self.session.gaps }
+    }
+
+    pub(super) fn rewind(&mut self, mark: Mark) {
+        self.resume();
+        mark.restore(&mut self.session);
+        self.open.clear();
+        self.jobs.retain(|_, index| *index < mark.events);
+        self.earlier.take_if(|(_, at)| at.events > mark.events);
+    }
+
+    pub(super) fn finish(mut self) -> Transcript {
+        self.actor = Actor::Agent;
+        self.stop();
+        self.give_up_on_results();
+        Transcript {
+            session: self.session,
+            closing: self.draft.map(|draft| draft.answer),
+            latest: self.earlier,
+            prompt_line: self.prompt_line,
+        }
+    }
+}
+
+fn text_bytes(kind: &EventKind) -> usize {
+    match kind {
+        EventKind::Command { command: input, output, .. }
+        | EventKind::Tool { input, output, .. }
+        | EventKind::Edit { change: Change::Replace { old: input, new: output }, .. } => input.len() + output.len(),
+        EventKind::Prompt { text }
+        | EventKind::Read { text, .. }
+        | EventKind::Edit { change: Change::Write { text }, .. }
+        | EventKind::SubagentReport { text, .. }
+        | EventKind::Notice { text, .. }
+        | EventKind::Said { text } => text.len(),
+        EventKind::Edit { change: Change::Delete, .. } => 0,
+    }
+}
+
+/// The outcome that a process's exit code stands for.
+pub(super) fn exited(code: i32) -> Outcome {
+    if code == 0 { Outcome::Succeeded } else { Outcome::Failed { exit_code: Some(code) } }
+}

@@ -1,0 +1,93 @@
+//! Findings as rustc prints errors: the sentence, the evidence under it, and what to run.
+//!
+//! The text always carries colour. Printing it through `anstream` strips that where it does not belong.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use super::{
+    DecidedBy, Finding, Notice, Report, Verdict,
+    text::{self, count, one_line, verdict_name},
+};
+
+const WIDTH: usize = 92;
+const EVIDENCE_LINES: usize = 10;
+
+/// Blocking findings as errors, and other doubts as warnings. `place` gives a finding's file and line.
+pub fn report(report: &Report, place: impl Fn(&Finding) -> (String, usize)) -> String {
+    let doubts = report.claims.iter().filter(|claim| {
+        claim.blocks
+            || matches!(claim.verdict, Verdict::Contradicted | Verdict::Stale | Verdict::Relayed | Verdict::Unverified)
+    });
+    let mut output: String = doubts
+        .map(|claim| {
+            let (path, line) = place(claim);
+            finding(claim, &path, line)
+        })
+        .collect();
+    output.push_str(&summary(report.blocked, &outcome(report), &report.notices));
+    output
+}
+
+pub fn finding(finding: &Finding, path: &str, line: usize) -> String {
+    let level = if finding.blocks { Level::ERROR } else { Level::WARNING };
+    let rows = wrap(&one_line(&finding.text, 1_000));
+    let mut start = 0;
+    let underlines = rows.iter().map(|row| {
+        let span = start..start + row.len();
+        start = span.end + 1;
+        AnnotationKind::Primary.span(span)
+    });
+    let mut group = Group::with_title(level.primary_title(text::why(finding)).id(verdict_name(finding.verdict)))
+        .element(Origin::path(one_line(path, 500)).line(line))
+        .element(Snippet::source(rows.join("\n")).line_numbering(false).annotations(underlines));
+    for excerpt in text::excerpts(finding, EVIDENCE_LINES) {
+        let quote = format!("{}\n{}", excerpt.source, excerpt.lines.join("\n"));
+        group = group.element(Level::NOTE.with_name("evidence").message(quote));
+    }
+    if let (Some(DecidedBy::Judge), Some(odds)) = (finding.decided_by, finding.probabilities) {
+        group = group.element(Level::NOTE.with_name("model").message(format!(
+            "supported {:.2}, insufficient {:.2}, contradicted {:.2}",
+            odds.supported, odds.insufficient, odds.contradicted
+        )));
+    }
+    render(group.elements(text::advice(finding).map(|advice| Level::HELP.message(advice)))) + "\n\n"
+}
+
+/// The closing line, with what the user must know about the check itself under it.
+pub fn summary(blocked: bool, outcome: &str, notices: &[Notice]) -> String {
+    let level = if blocked { Level::ERROR.with_name("blocked") } else { Level::HELP.with_name("passed") };
+    let notes = notices.iter().map(|notice| Level::NOTE.message(text::notice(notice)));
+    render(level.primary_title(outcome).elements(notes)) + "\n"
+}
+
+fn outcome(report: &Report) -> String {
+    use Verdict::{Contradicted, Relayed, Stale, Supported, Unchecked, Unsupported, Unverified};
+    let mut total = 0;
+    let mut parts = Vec::new();
+    for verdict in [Contradicted, Unsupported, Stale, Relayed, Unverified, Supported, Unchecked] {
+        let number = report.claims.iter().filter(|claim| claim.verdict == verdict).count();
+        total += number;
+        parts.extend((number > 0).then(|| format!("{number} {}", verdict_name(verdict))));
+    }
+    if total == 0 {
+        "the answer makes no claim".into()
+    } else {
+        format!("{} ({})", count(total, "claim"), parts.join(", "))
+    }
+}
+
+fn render(group: Group) -> String {
+    // Wide enough that a row of double-width characters is never cut.
+    Renderer::styled().term_width(4 * WIDTH).render(&[group])
+}
+
+fn wrap(line: &str) -> Vec<String> {
+    let mut rows: Vec<String> = Vec::new();
+    for word in line.split(' ') {
+        match rows.last_mut().filter(|row| row.chars().count() + word.chars().count() < WIDTH) {
+            Some(row) => row.extend([" ", word]),
+            None => rows.extend(word.chars().collect::<Vec<_>>().chunks(WIDTH).map(String::from_iter)),
+        }
+    }
+    rows
+}
