@@ -1,0 +1,76 @@
+//! The main kernels at Kev-4b's shape. A product's throughput counts operations; a mixer's counts tokens.
+
+use std::time::Duration;
+
+use candle_core::{Device, Tensor};
+use clear_head_kernels::{
+    Attention, Backend, Bytes, DeltaNet, Norm, PackedMatrix, Packing, Precision, Rotary,
+    cpu::{Cpu, Isa},
+};
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const HIDDEN: usize = 2560;
+const INNER: usize = 9216;
+
+fn bench_backend(criterion: &mut Criterion, name: &str, backend: &impl Backend) {
+    let on_cpu = |shape: &[usize]| Tensor::rand(-1_f32, 1.0, shape, &Device::Cpu).unwrap();
+    let random = |shape: &[usize]| on_cpu(shape).to_device(backend.device()).unwrap();
+    let norm = |width| Norm { weight: random(&[width]), eps: 1e-6 };
+    let matrix = |precision: Precision, outputs, inputs| {
+        let bytes = Bytes::aligned(&precision.pack(&on_cpu(&[outputs, inputs])).unwrap());
+        backend.matrix(PackedMatrix::new(precision, outputs, inputs, bytes).unwrap()).unwrap()
+    };
+    let mut group = criterion.benchmark_group(name);
+    group.sample_size(10).warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_secs(1));
+    let mut bench = |name: String, elements: usize, run: &mut dyn FnMut() -> candle_core::Result<()>| {
+        group.throughput(Throughput::Elements(elements as u64));
+        group.bench_function(name, |bencher| {
+            bencher.iter(|| run().and_then(|()| backend.device().synchronize()).unwrap());
+        });
+    };
+
+    for (precision, rows) in [(Precision::Int8, &[64, 512, 2000][..]), (Precision::Bf16, &[512])] {
+        let (up, down, norm) = (matrix(precision, 2 * INNER, HIDDEN), matrix(precision, HIDDEN, INNER), norm(HIDDEN));
+        for &rows in rows {
+            let (mut x, operations) = (random(&[rows, HIDDEN]), 2 * rows * HIDDEN * INNER);
+            let gated = |x: &Tensor| backend.project_gated(x, &norm, &up);
+            bench(format!("{precision} gate and up/{rows}"), 2 * operations, &mut || gated(&x).map(drop));
+            let inner = random(&[rows, INNER]);
+            bench(format!("{precision} down/{rows}"), operations, &mut || backend.accumulate(&mut x, &inner, &down));
+        }
+    }
+
+    let delta_net = DeltaNet {
+        key_heads: 16,
+        value_heads: 32,
+        key_dim: 128,
+        value_dim: 128,
+        conv: random(&[4, 8192]),
+        decay_rate: random(&[32]).abs().unwrap(),
+        dt_bias: random(&[32]),
+        norm: norm(128),
+    };
+    let attention = Attention { heads: 16, kv_heads: 4, head_dim: 256, query_norm: norm(256), key_norm: norm(256) };
+    for rows in [512, 2048] {
+        let mut packing = Packing::default();
+        packing.push(rows - 64, [64]);
+        let plan = backend.plan(packing, Rotary { dim: 64, theta: 1e7 }).unwrap();
+        let (projected, gates) = (random(&[rows, 12_288]), random(&[rows, 64]));
+        let mut mix = || backend.delta_net(&projected, &gates, &delta_net, &plan).map(drop);
+        bench(format!("delta net/{rows}"), rows, &mut mix);
+        let projected = random(&[rows, 10_240]);
+        bench(format!("attention/{rows}"), rows, &mut || backend.attention(&projected, &attention, &plan).map(drop));
+    }
+}
+
+fn kernels(criterion: &mut Criterion) {
+    for isa in Isa::available() {
+        bench_backend(criterion, &isa.to_string(), &Cpu::new(isa));
+    }
+}
+
+criterion_group!(benches, kernels);
+criterion_main!(benches);

@@ -1,0 +1,209 @@
+//! Matrix products, with the norm fused before them and the gate or the residual sum after.
+//!
+//! A task is one panel of weights and one band of rows. Each block of the panel stays in the first-level cache
+//! while the band's tiles stream past it.
+
+use bytemuck::{Pod, Zeroable};
+use half::bf16;
+use rayon::prelude::*;
+
+use super::{
+    disjoint::{Disjoint, filled},
+    int8::Int8,
+    math,
+    simd::Simd,
+    tile::{self, AlignedBlock, ROWS, Tile},
+};
+use crate::{
+    PackedMatrix, Precision,
+    matrix::{FloatBlock, Int8Block, PANEL},
+    rotation::rotate,
+};
+
+/// Taller bands would push their sums out of the second-level cache; shorter ones would wait for their weights.
+const BAND_TILES: (usize, usize) = (6, 44);
+/// Enough that a slow core's last task does not hold up the others.
+const TASKS_PER_THREAD: usize = 12;
+const CACHE_LINE: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(super) struct Input<'a> {
+    pub values: &'a [f32],
+    /// Weight and epsilon.
+    pub norm: Option<(&'a [f32], f32)>,
+}
+
+/// A task's results: 64 outputs for each row from `first_row` on.
+struct Band<'a> {
+    first_row: usize,
+    panel: usize,
+    tiles: &'a [Tile],
+    rows: usize,
+}
+
+impl Band<'_> {
+    #[inline(always)]
+    fn rows(&self) -> impl Iterator<Item = (usize, &[f32; PANEL])> {
+        (0..self.rows).map(|row| (self.first_row + row, &self.tiles[row / ROWS].0[row % ROWS]))
+    }
+}
+
+pub(super) fn project(kernel: impl Int8, input: Input, weights: &PackedMatrix) -> Vec<f32> {
+    let (rows, width) = (input.values.len() / weights.inputs, weights.outputs);
+    // SAFETY: the bands cover every row of every panel, each once.
+    unsafe {
+        filled(rows * width, |out| {
+            multiply(kernel, input, weights, &|band| {
+                let (column, count) = (band.panel * PANEL, PANEL.min(width - band.panel * PANEL));
+                for (row, sums) in band.rows() {
+                    out.part(row * width + column, count).write_copy_of_slice(&sums[..count]);
+                }
+            });
+        })
+    }
+}
+
+pub(super) fn gated(kernel: impl Int8, input: Input, weights: &PackedMatrix) -> Vec<f32> {
+    const HALF: usize = PANEL / 2;
+    let (rows, width) = (input.values.len() / weights.inputs, weights.panels() * HALF);
+    // SAFETY: the bands cover every row of every panel, each once.
+    unsafe {
+        filled(rows * width, |out| {
+            multiply(kernel, input, weights, &|band| {
+                kernel.simd().vectorise(
+                    #[inline(always)]
+                    || {
+                        for (row, sums) in band.rows() {
+                            let mut gated = [0.0; HALF];
+                            for (i, gated) in gated.iter_mut().enumerate() {
+                                *gated = math::silu(sums[i]) * sums[HALF + i];
+                            }
+                            out.part(row * width + band.panel * HALF, HALF).write_copy_of_slice(&gated);
+                        }
+                    },
+                );
+            });
+        })
+    }
+}
+
+pub(super) fn accumulate(kernel: impl Int8, input: Input, weights: &PackedMatrix, residual: &mut [f32]) {
+    let (residual, width) = (Disjoint::new(residual), weights.outputs);
+    multiply(kernel, input, weights, &|band| {
+        let (column, count) = (band.panel * PANEL, PANEL.min(width - band.panel * PANEL));
+        for (row, sums) in band.rows() {
+            // SAFETY: no other band has this row of this panel.
+            for (cell, sum) in unsafe { residual.part(row * width + column, count) }.iter_mut().zip(sums) {
+                *cell += sum;
+            }
+        }
+    });
+}
+
+fn multiply<K: Int8>(kernel: K, input: Input, weights: &PackedMatrix, finish: &(dyn Fn(Band) + Sync)) {
+    let simd = kernel.simd();
+    let product = Product { simd, input, weights, finish };
+    let float_tiles =
+        || product.tiles(|values, row, tile: &mut Tile| tile.0[row][..values.len()].copy_from_slice(values));
+    match weights.precision {
+        Precision::Int8 => {
+            let tiles = product.tiles(
+                #[inline(always)]
+                |values, row, tile| kernel.quantise(&rotate(values), row, tile),
+            );
+            product.run(&tiles, |sums, tiles, block: &Int8Block| {
+                sweep(simd, sums, tiles, block, |sums, tile| kernel.add_product(sums, tile, block));
+            });
+        }
+        Precision::Bf16 => product.run(&float_tiles(), |sums, tiles, block: &FloatBlock<bf16>| {
+            let mut wide = AlignedBlock::zeroed();
+            for (wide, narrow) in wide.0.as_flattened_mut().iter_mut().zip(block.as_flattened()) {
+                *wide = f32::from_bits(u32::from(narrow.to_bits()) << 16);
+            }
+            sweep(simd, sums, tiles, block, |sums, tile| tile::add_product(simd, sums, tile, &wide.0));
+        }),
+        Precision::F32 => product.run(&float_tiles(), |sums, tiles, block: &FloatBlock| {
+            sweep(simd, sums, tiles, block, |sums, tile| tile::add_product(simd, sums, tile, block));
+        }),
+    }
+}
+
+/// Multiplies each tile by one block, and meanwhile fetches the next block a little at a time.
+fn sweep<T, B>(simd: impl Simd, sums: &mut [Tile], tiles: &[T], block: &B, add_product: impl Fn(&mut Tile, &T)) {
+    let lines_per_tile = (size_of::<B>() / CACHE_LINE).div_ceil(tiles.len());
+    let mut ahead = std::ptr::from_ref(block).wrapping_add(1).cast::<u8>();
+    for (sums, tile) in sums.iter_mut().zip(tiles) {
+        for _ in 0..lines_per_tile {
+            simd.prefetch(ahead);
+            ahead = ahead.wrapping_add(CACHE_LINE);
+        }
+        add_product(sums, tile);
+    }
+}
+
+struct Product<'a, S> {
+    simd: S,
+    input: Input<'a>,
+    weights: &'a PackedMatrix,
+    finish: &'a (dyn Fn(Band) + Sync),
+}
+
+impl<S: Simd> Product<'_, S> {
+    fn rows(&self) -> usize {
+        self.input.values.len() / self.weights.inputs
+    }
+
+    /// Cuts the normalised input into tiles, ordered by block and then by row.
+    fn tiles<T: Zeroable + Send>(&self, place: impl Fn(&[f32], usize, &mut T) + Sync) -> Vec<T> {
+        let (width, depth) = (self.weights.inputs, self.weights.precision.block_depth());
+        let (blocks, per_block) = (width.div_ceil(depth), self.rows().div_ceil(ROWS));
+        // SAFETY: each task zeroes its own tile of every block before it reads it, and the tasks cover all tiles.
+        unsafe {
+            filled(blocks * per_block, |tiles| {
+                self.input.values.par_chunks(ROWS * width).enumerate().for_each(|(index, rows)| {
+                    self.simd.vectorise(
+                        #[inline(always)]
+                        || {
+                            let mut normalised = Vec::new();
+                            if let Some((weight, eps)) = self.input.norm {
+                                normalised.resize(rows.len(), 0.0);
+                                for (row, into) in rows.chunks(width).zip(normalised.chunks_mut(width)) {
+                                    math::normalise(row, weight, eps, into);
+                                }
+                            }
+                            let rows = if normalised.is_empty() { rows } else { &normalised };
+                            for block in 0..blocks {
+                                let tile = tiles.part(block * per_block + index, 1)[0].write(T::zeroed());
+                                for (row, values) in rows.chunks(width).enumerate() {
+                                    place(&values[block * depth..width.min((block + 1) * depth)], row, tile);
+                                }
+                            }
+                        },
+                    );
+                });
+            })
+        }
+    }
+
+    fn run<T: Sync, B: Pod>(&self, tiles: &[T], add_block: impl Fn(&mut [Tile], &[T], &B) + Sync) {
+        let (per_block, panels) = (self.rows().div_ceil(ROWS), self.weights.panels());
+        let wanted_bands = (TASKS_PER_THREAD * rayon::current_num_threads()).div_ceil(panels);
+        let bands = wanted_bands.min(per_block / BAND_TILES.0).max(per_block.div_ceil(BAND_TILES.1));
+        (0..bands * panels).into_par_iter().with_max_len(1).for_each(|task| {
+            let (band, panel) = (task / panels, task % panels);
+            let span = band * per_block / bands..(band + 1) * per_block / bands;
+            let (blocks, scales) = self.weights.panel::<B>(panel);
+            let mut sums = vec![Tile::zeroed(); span.len()];
+            for (block, tiles) in blocks.iter().zip(tiles.chunks(per_block)) {
+                add_block(&mut sums, &tiles[span.clone()], block);
+            }
+            for row in sums.iter_mut().flat_map(|tile| &mut tile.0) {
+                for (sum, scale) in row.iter_mut().zip(scales) {
+                    *sum *= scale;
+                }
+            }
+            let (first_row, end) = (span.start * ROWS, self.rows().min(span.end * ROWS));
+            (self.finish)(Band { first_row, panel, tiles: &sums, rows: end - first_row });
+        });
+    }
+}
