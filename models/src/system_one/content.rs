@@ -9,7 +9,7 @@ const MAX_DEPTH: usize = 32;
 /// A state, an instruction or a description.
 ///
 /// It keeps its JSON source, because Kev reads integers of any length in full.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[serde(transparent)]
 pub struct Content {
     json: Box<RawValue>,
@@ -39,12 +39,6 @@ impl Content {
 
     fn from_raw(json: Box<RawValue>) -> serde_json::Result<Self> {
         Ok(Self { text: render(&json, 0)?, json })
-    }
-}
-
-impl Default for Content {
-    fn default() -> Self {
-        Self { json: Box::default(), text: String::new() }
     }
 }
 
