@@ -9,6 +9,7 @@ use std::{fmt, time::Duration};
 
 use anyhow::Result;
 use clap::ValueEnum;
+use clear_head_models::{DeviceChoice, Precision};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +62,9 @@ pub struct KevSettings {
     /// A hub id with optional `@revision`, or a folder.
     pub model: Option<String>,
     pub base: Option<String>,
+    pub device: DeviceChoice,
+    /// `None` leaves the choice to the device.
+    pub precision: Option<Precision>,
     /// A System One server that stands in for the in-process model.
     pub url: Option<Origin>,
     pub api_key: Option<SecretString>,
@@ -108,9 +112,15 @@ impl Settings {
 impl KevSettings {
     fn resolve(variables: &Variables) -> Result<Self> {
         let local_server = variables.parse("KEV_PORT", "a port number", |port| port.parse().ok().map(Origin::loopback));
+        let precision = variables.parse("KEV_PRECISION", "auto, int8, bf16 or f32", |name| {
+            if name.eq_ignore_ascii_case("auto") { Some(None) } else { name.to_lowercase().parse().ok().map(Some) }
+        });
+        let device = variables.parse("KEV_DEVICE", "auto, cpu, cuda or metal", |name| name.parse().ok());
         Ok(Self {
             model: variables.location("KEV_MODEL"),
             base: variables.location("KEV_BASE"),
+            device: device?.unwrap_or(DeviceChoice::Auto),
+            precision: precision?.flatten(),
             url: variables.origin("KEV_URL")?.or(local_server?),
             api_key: variables.key("KEV_API_KEY")?,
         })
