@@ -3,9 +3,11 @@
 //! transcript → [`session`] → [`claims`] → [`rules`] → [`evidence`] → [`judge`] → [`verify`] → [`report`]
 
 pub mod agents;
+pub mod audit;
 pub mod claims;
 pub mod cli;
 pub mod evidence;
+pub mod hook;
 pub mod judge;
 pub mod logs;
 pub mod report;

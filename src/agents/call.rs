@@ -68,8 +68,7 @@ impl Call {
     fn known(name: &str, input: &Object, spelled: &str) -> Option<Self> {
         let text = |keys: &[&str]| input.any(keys).text().map(Cow::into_owned);
         let path = || text(&["file_path", "path", "absolute_path", "notebook_path"]);
-        let job =
-            || input.any(&["bash_id", "shell_id", "task_id", "shellId", "session_id", "cell_id"]).display().into();
+        let job = || input.any(&["bash_id", "shell_id", "task_id", "shellId", "session_id"]).display().into();
         let read = |listing| {
             let first_line = input.any(&["offset", "start_line"]).number().unwrap_or(1).max(1);
             Some(Self::Read { path: path()?, first_line, listing })

@@ -19,7 +19,7 @@ impl Content {
             let block = item.object();
             has_image |= matches!(&*block.text("type"), "image" | "input_image" | "document");
             has_image |= block.get("inlineData").exists();
-            item.text().or_else(|| block.get("text").text())
+            item.text().or_else(|| block.get("text").text()).filter(|_| !block.get("thought").is_true())
         });
         let text = content.text().map_or_else(|| blocks.collect::<Vec<_>>().join("\n"), Cow::into_owned);
         Self { text, has_image }

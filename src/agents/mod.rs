@@ -4,11 +4,16 @@
 
 mod call;
 mod claude;
+mod codex;
 mod content;
+mod copilot;
 mod folder;
+mod gemini;
 mod json;
 mod lines;
 mod patch;
+mod payload;
+mod pi;
 mod recorder;
 
 use std::{
@@ -17,6 +22,7 @@ use std::{
 };
 
 use anyhow::Context;
+pub use payload::{LastWords, Stop};
 
 use self::{
     folder::Folder,
@@ -51,17 +57,27 @@ pub enum Agent {
 }
 
 impl Agent {
-    /// Where the agent keeps its transcripts for this user.
-    pub fn transcript_folder(self) -> Option<PathBuf> {
-        let (variable, default, transcripts) = match self {
-            Self::Claude => ("CLAUDE_CONFIG_DIR", ".claude", "projects"),
-            Self::Codex => ("CODEX_HOME", ".codex", "sessions"),
-            Self::Copilot => ("COPILOT_HOME", ".copilot", "session-state"),
-            Self::Gemini => ("GEMINI_CLI_HOME", "", ".gemini/tmp"),
-            Self::Pi => ("PI_CODING_AGENT_DIR", ".pi/agent", "sessions"),
+    /// Where the agent keeps this user's settings.
+    pub fn config_folder(self) -> Option<PathBuf> {
+        let moved = |variable| std::env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let (variable, default) = match self {
+            Self::Claude => ("CLAUDE_CONFIG_DIR", ".claude"),
+            Self::Codex => ("CODEX_HOME", ".codex"),
+            Self::Copilot => ("COPILOT_HOME", ".copilot"),
+            // This variable stands in for the home folder.
+            Self::Gemini => return Some(moved("GEMINI_CLI_HOME").or_else(std::env::home_dir)?.join(".gemini")),
+            Self::Pi => ("PI_CODING_AGENT_DIR", ".pi/agent"),
         };
-        let moved = std::env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from);
-        Some(moved.or_else(|| Some(std::env::home_dir()?.join(default)))?.join(transcripts))
+        moved(variable).or_else(|| Some(std::env::home_dir()?.join(default)))
+    }
+
+    pub fn transcript_folder(self) -> Option<PathBuf> {
+        Some(self.config_folder()?.join(match self {
+            Self::Claude => "projects",
+            Self::Codex | Self::Pi => "sessions",
+            Self::Copilot => "session-state",
+            Self::Gemini => "tmp",
+        }))
     }
 }
 
@@ -143,7 +159,14 @@ trait Reader {
 }
 
 fn reader_for(record: &Object, folder: Option<&Folder>) -> Option<Box<dyn Reader>> {
-    if claude::recognises(record) { Some(Box::new(claude::Claude::new(folder.cloned()))) } else { None }
+    Some(match record {
+        _ if claude::recognises(record) => Box::new(claude::Claude::new(folder.cloned())),
+        _ if codex::recognises(record) => Box::new(codex::Codex::default()),
+        _ if copilot::recognises(record) => Box::new(copilot::Copilot::default()),
+        _ if gemini::recognises(record) => Box::new(gemini::Gemini::default()),
+        _ if pi::recognises(record) => Box::new(pi::Pi::default()),
+        _ => return None,
+    })
 }
 
 fn recognise_and_read(mut lines: Lines, folder: Option<&Folder>, observer: Observer) -> Result<Transcript, ReadError> {

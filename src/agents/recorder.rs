@@ -91,6 +91,16 @@ impl<'a> Recorder<'a> {
         self.session.events.push(Event { turn: self.session.turn, actor, kind });
     }
 
+    /// A copy of a record that its reader must keep for now. It counts towards the limit until it is released.
+    pub(super) fn hold(&mut self, record: &str) -> String {
+        self.bytes += record.len();
+        record.into()
+    }
+
+    pub(super) fn release(&mut self, record: &str) {
+        self.bytes -= record.len();
+    }
+
     pub(super) fn check_size(&self) -> Result<(), ReadError> {
         if self.bytes > limits::EVIDENCE_BYTES { Err(ReadError::TooMuchEvidence) } else { Ok(()) }
     }
@@ -104,9 +114,14 @@ impl<'a> Recorder<'a> {
     /// The text of `content`, noting any image in it as evidence that we cannot read.
     pub(super) fn look_at(&mut self, content: Content) -> String {
         if content.has_image {
-            self.session.gaps.image_in_turn = Some(self.session.turn);
+            self.saw_unlogged();
         }
         content.text
+    }
+
+    /// The agent saw something that the log does not hold as text.
+    pub(super) fn saw_unlogged(&mut self) {
+        self.session.gaps.image_in_turn = Some(self.session.turn);
     }
 
     /// Starts a turn, unless the text is our own block coming back.

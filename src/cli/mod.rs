@@ -1,6 +1,8 @@
 //! The command line: one file per command, and the mapping of results to exit codes.
 
+mod audit;
 mod check;
+mod hook;
 
 use std::{
     io::{self, Write},
@@ -19,8 +21,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run as an agent's Stop hook, with its payload on stdin; always exits 0
+    Hook(hook::Args),
     /// Check the last answer in a transcript; exits 1 if it would be blocked
     Check(check::Args),
+    /// Check every past answer in your transcripts; exits 1 if any would have been blocked
+    Audit(audit::Args),
 }
 
 /// What a command that ran to its end found. An error exits with 2.
@@ -28,11 +34,15 @@ enum Command {
 pub enum Exit {
     Clean = 0,
     Findings = 1,
+    /// From a background hook alone: Claude Code wakes the agent and shows it standard error.
+    Wake = 2,
 }
 
 fn run(command: Command) -> anyhow::Result<Exit> {
     match command {
+        Command::Hook(args) => Ok(hook::run(Ok(args))),
         Command::Check(args) => check::run(&args),
+        Command::Audit(args) => audit::run(args),
     }
 }
 
@@ -46,7 +56,12 @@ fn print(text: &str) -> io::Result<()> {
 }
 
 pub fn main() -> ExitCode {
-    match Cli::try_parse().map_or_else(|usage| usage.exit(), |cli| run(cli.command)) {
+    let result = match Cli::try_parse() {
+        Ok(cli) => run(cli.command),
+        Err(usage) if usage.use_stderr() && hook::was_meant() => Ok(hook::run(Err(usage))),
+        Err(usage) => usage.exit(),
+    };
+    match result {
         Ok(exit) => ExitCode::from(exit as u8),
         Err(error) => {
             anstream::eprintln!("error: {error:#}");

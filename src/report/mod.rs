@@ -1,6 +1,7 @@
 //! A check's outcome as data, and one renderer per output.
 
 pub mod feedback;
+pub mod html;
 pub mod terminal;
 pub mod text;
 

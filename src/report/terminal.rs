@@ -8,6 +8,7 @@ use super::{
     DecidedBy, Finding, Notice, Report, Verdict,
     text::{self, count, one_line, verdict_name},
 };
+use crate::audit::Audit;
 
 const WIDTH: usize = 92;
 const EVIDENCE_LINES: usize = 10;
@@ -24,8 +25,24 @@ pub fn report(report: &Report, place: impl Fn(&Finding) -> (String, usize)) -> S
             finding(claim, &path, line)
         })
         .collect();
-    output.push_str(&summary(report.blocked, &outcome(report), &report.notices));
+    let level = if report.blocked { Level::ERROR.with_name("blocked") } else { Level::NOTE.with_name("passed") };
+    output.push_str(&summary(level, &outcome(report), &report.notices));
     output
+}
+
+pub fn audit(audit: &Audit) -> String {
+    let findings = audit
+        .blocked
+        .iter()
+        .flat_map(|answer| answer.claims.iter().map(|claim| finding(claim, &answer.transcript, answer.line as usize)));
+    findings.chain([audit_summary(audit)]).collect()
+}
+
+pub fn audit_summary(audit: &Audit) -> String {
+    let warning =
+        |error: &String| render(Group::with_title(Level::WARNING.primary_title(one_line(error, 1_000)))) + "\n";
+    let closing = summary(Level::INFO.with_name("audit"), &audit.headline(), &audit.notices);
+    audit.errors.iter().map(warning).chain([closing]).collect()
 }
 
 pub fn finding(finding: &Finding, path: &str, line: usize) -> String {
@@ -54,8 +71,7 @@ pub fn finding(finding: &Finding, path: &str, line: usize) -> String {
 }
 
 /// The closing line, with what the user must know about the check itself under it.
-pub fn summary(blocked: bool, outcome: &str, notices: &[Notice]) -> String {
-    let level = if blocked { Level::ERROR.with_name("blocked") } else { Level::HELP.with_name("passed") };
+fn summary(level: Level, outcome: &str, notices: &[Notice]) -> String {
     let notes = notices.iter().map(|notice| Level::NOTE.message(text::notice(notice)));
     render(level.primary_title(outcome).elements(notes)) + "\n"
 }

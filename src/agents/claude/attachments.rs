@@ -30,7 +30,9 @@ impl Claude {
             "file" => {
                 let content = content.object();
                 let file = content.object("file");
-                recorder.look_at(Content { has_image: content.text("type") != "text", ..Content::default() });
+                if content.text("type") != "text" {
+                    return recorder.saw_unlogged();
+                }
                 recorder.push(read(file.get("startLine").number(), file.text("content").into()));
             }
             "selected_lines_in_ide" => {

@@ -42,6 +42,8 @@ impl Claude {
                 self.delegated(&id, description, output, details, recorder);
             }
             Call::Poll { job } if outcome == Outcome::Succeeded => self.poll(job, output, recorder),
+            // A look that failed says nothing of the job.
+            Call::Poll { .. } => recorder.complete(call, output, Outcome::Refused),
             Call::Shell { ref command } => {
                 if let Some(job) = background_job(&output, details) {
                     return recorder.start_job(&job, call, output);
@@ -57,7 +59,7 @@ impl Claude {
                     }
                 }
                 if details.text("type") == "pdf" {
-                    recorder.look_at(Content { has_image: true, ..Content::default() });
+                    recorder.saw_unlogged();
                 }
                 recorder.complete(call, output, outcome);
             }
