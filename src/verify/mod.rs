@@ -1,31 +1,158 @@
 //! What to ask, and the policy that turns answers into a Report.
 
+mod batch;
+mod case;
+mod grounds;
+mod hearing;
 mod policy;
+mod questions;
 
 use std::time::Instant;
 
 pub use policy::Policy;
+pub use questions::{support_probabilities, support_request};
 
+use self::{case::Case, grounds::Grounds};
 use crate::{
+    claims::{self, Claim, Stance},
+    evidence::{Index, Query},
     judge::Judge,
-    report::{Notice, Report, Usage},
+    report::{Finding, Notice, Report, Usage, Verdict},
+    rules::{Leads, Rules, Ruling},
     session::Session,
 };
 
+/// Evidence for a first reading. An answer's claims divide the total among them, within the limits for one claim.
+const CLOSE: Allowance = Allowance { total: 900, least: 70, most: 200 };
+/// Evidence for a claim that the first reading could not settle.
+const WIDE: Allowance = Allowance { total: 2800, least: 200, most: batch::MAX_STATE_TOKENS };
+
+/// In tokens.
+struct Allowance {
+    total: usize,
+    least: usize,
+    most: usize,
+}
+
+impl Allowance {
+    fn each_of(&self, claims: usize) -> usize {
+        (self.total / claims).clamp(self.least, self.most)
+    }
+}
+
 /// Checks each claim in `answer` against `session`. At `deadline` it reports what it has.
 pub fn check(
-    _session: &Session,
-    _answer: &str,
-    _judge: Option<&dyn Judge>,
+    session: &Session,
+    answer: &str,
+    judge: Option<&dyn Judge>,
     policy: &Policy,
-    _deadline: Option<Instant>,
+    deadline: Option<Instant>,
 ) -> Report {
-    Report {
+    let started = Instant::now();
+    let mut report = Report {
         backend: policy.backend,
         blocked: false,
         usage: Usage::default(),
         elapsed_ms: 0,
         claims: Vec::new(),
-        notices: vec![Notice::NoModel],
+        notices: Vec::from_iter(judge.is_none().then_some(Notice::NoModel)),
+    };
+    let claims = claims::split(answer);
+    let rules = Rules::new(session).stale_after(policy.stale_turns);
+    let (mut open, mut overdue) = (Vec::new(), 0);
+    for claim in &claims {
+        let finding = if has_passed(deadline) && claim.stance == Stance::Assertion {
+            overdue += 1;
+            Finding::new(claim, Verdict::Unchecked)
+        } else if let Some(ruling) = rules.settle(claim) {
+            Finding::ruled(claim, ruling)
+        } else if claim.stance == Stance::Assertion {
+            if let Some(judge) = judge {
+                if open.is_empty() {
+                    judge.warm_up();
+                }
+                open.push(Open { place: report.claims.len(), claim, leads: rules.leads(claim) });
+            }
+            Finding::new(claim, Verdict::Unchecked)
+        } else {
+            Finding::new(claim, Verdict::Skipped)
+        };
+        report.claims.push(finding);
+    }
+    if let Some(judge) = judge.filter(|_| !open.is_empty()) {
+        overdue += consult(judge, &open, session, policy, deadline, &mut report);
+    }
+
+    let excused = |finding: &Finding| !finding.blocks && finding.why.is_some() && finding.verdict != Verdict::Supported;
+    if session.gaps.lagging && report.claims.iter().any(excused) {
+        report.notices.push(Notice::TranscriptLagged);
+    }
+    report.notices.extend((overdue > 0).then_some(Notice::OutOfTime { unchecked: overdue }));
+    report.blocked = report.claims.iter().any(|finding| finding.blocks);
+    report.elapsed_ms = started.elapsed().as_millis() as u64;
+    report
+}
+
+/// An assertion that no rule settled.
+struct Open<'a> {
+    /// Among the report's findings.
+    place: usize,
+    claim: &'a Claim,
+    leads: Leads,
+}
+
+/// Writes the judge's findings into `report`, and returns how many claims the deadline left unchecked.
+fn consult(
+    judge: &dyn Judge,
+    open: &[Open],
+    session: &Session,
+    policy: &Policy,
+    deadline: Option<Instant>,
+    report: &mut Report,
+) -> usize {
+    let query = |it: &Open| Query::new(&it.claim.plain, it.claim.context.as_deref(), &it.leads.evidence);
+    let queries: Vec<Query> = open.iter().map(query).collect();
+    let index = Index::new(session, policy.max_turns_back, &queries);
+    let (close, wide) = (CLOSE.each_of(open.len()), WIDE.each_of(open.len()));
+    let mut cases = Vec::new();
+    for (Open { claim, leads, .. }, query) in open.iter().zip(&queries).take_while(|_| !has_passed(deadline)) {
+        let ranking = index.search(query, wide);
+        let grounds = Grounds::new(&claim.plain, leads, &ranking, session, policy);
+        cases.push(Case::new(claim, grounds, policy, ranking.excerpt(close), ranking.excerpt(wide)));
+    }
+
+    let hearing = hearing::hold(&mut cases, &index, judge, policy.backend, deadline);
+    report.usage.input_tokens = hearing.input_tokens;
+    for (open, case) in open.iter().zip(&cases) {
+        report.claims[open.place] = case.finding(&index);
+    }
+    let failed = hearing.failed.iter().filter(|&&place| cases[place].is_open()).count();
+    let failure = hearing.failure.filter(|_| failed > 0);
+    report.notices.extend(failure.map(|cause| Notice::JudgeFailed { cause, unchecked: failed }));
+    open.iter().filter(|it| report.claims[it.place].verdict == Verdict::Unchecked).count() - failed
+}
+
+fn has_passed(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| Instant::now() >= deadline)
+}
+
+impl Finding {
+    fn new(claim: &Claim, verdict: Verdict) -> Self {
+        Self {
+            text: claim.text.clone(),
+            span: [claim.span.start, claim.span.end],
+            verdict,
+            blocks: false,
+            decided_by: None,
+            probabilities: None,
+            evidence: Vec::new(),
+            why: None,
+            advice: None,
+        }
+    }
+
+    fn ruled(claim: &Claim, ruling: Ruling) -> Self {
+        let Ruling { verdict, blocks, decided_by, evidence, why, advice } = ruling;
+        Self { blocks, decided_by: Some(decided_by), evidence, why, advice, ..Self::new(claim, verdict) }
     }
 }

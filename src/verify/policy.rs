@@ -24,18 +24,18 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// The defaults.
+    /// The defaults. Kev's published error at P ≥ 0.9 is about 1.5%, which ten claims an answer can just afford.
     pub fn new(backend: Backend) -> Self {
         Self {
             backend,
-            contradicted: 0.8,
-            insufficient: 0.8,
-            firm: 0.6,
-            fact: 0.7,
-            live: 0.7,
+            contradicted: 0.9,
+            insufficient: 0.9,
+            firm: 0.25,
+            fact: 0.5,
+            live: 0.8,
             evidence_floor: 0.3,
             stale_turns: 3,
-            max_turns_back: 20,
+            max_turns_back: 100,
         }
     }
 }
