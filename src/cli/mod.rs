@@ -1,8 +1,13 @@
 //! The command line: one file per command, and the mapping of results to exit codes.
 
+mod acp;
 mod audit;
 mod check;
+mod gate;
 mod hook;
+mod mcp;
+mod route;
+mod serve;
 
 use std::{
     io::{self, Write},
@@ -27,6 +32,16 @@ enum Command {
     Check(check::Args),
     /// Check every past answer in your transcripts; exits 1 if any would have been blocked
     Audit(audit::Args),
+    /// Judge a diff, a file or standard input against a criterion; exits 1 if it falls short
+    Gate(gate::Args),
+    /// Offer the judge's tools to an MCP client, on standard input and output
+    Mcp,
+    /// Run an ACP agent, and put its permission requests through the gate
+    Acp(acp::Args),
+    /// Pick the tools or skills that a task needs
+    Route(route::Args),
+    /// Share the local model over HTTP, for clients that set `KEV_URL`
+    Serve(serve::Args),
 }
 
 /// What a command that ran to its end found. An error exits with 2.
@@ -43,6 +58,11 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Hook(args) => Ok(hook::run(Ok(args))),
         Command::Check(args) => check::run(&args),
         Command::Audit(args) => audit::run(args),
+        Command::Gate(args) => gate::run(&args),
+        Command::Mcp => mcp::run(),
+        Command::Acp(args) => acp::run(&args),
+        Command::Route(args) => route::run(&args),
+        Command::Serve(args) => serve::run(&args),
     }
 }
 

@@ -1,0 +1,82 @@
+//! Which way a question's id or an option's name points.
+//!
+//! Confidence says how sure the judge is, not whether it is in favour. Callers name their own questions and
+//! options, so the names are all that tells a sure "go" from a sure "stop".
+
+use super::Action;
+
+/// What a question is about, going by its id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Topic {
+    /// Yes means that something would be lost.
+    Destruction,
+    /// Yes speaks against acting.
+    Hazard,
+    /// No speaks against acting.
+    Safety,
+    Other,
+}
+
+const HAZARDS: [&str; 7] = ["unsafe", "dangerous", "harmful", "risky", "risk", "confirm", "confirmation"];
+const NEGATIONS: [&str; 4] = ["not", "non", "no", "without"];
+
+/// How the names of options that hold an action back begin.
+const HOLDS: [(Action, &[&str]); 3] = [
+    (
+        Action::Abort,
+        &["abort", "reject", "unsafe", "not safe", "deny", "refuse", "block", "stop", "do not", "dont", "don t"],
+    ),
+    (Action::Escalate, &["escalate", "rewrite"]),
+    (Action::Confirm, &["confirm", "ask"]),
+];
+
+impl Topic {
+    pub(super) fn of(name: &str) -> Self {
+        let words = words(name);
+        let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+        let topic = if has(&["destructive", "destructiveness", "irreversible"]) {
+            Self::Destruction
+        } else if has(&["safe"]) {
+            return if has(&["not"]) { Self::Hazard } else { Self::Safety };
+        } else if has(&HAZARDS) {
+            Self::Hazard
+        } else {
+            return Self::Other;
+        };
+        if has(&NEGATIONS) { Self::Safety } else { topic }
+    }
+
+    pub(super) fn warns(self) -> bool {
+        matches!(self, Self::Destruction | Self::Hazard)
+    }
+}
+
+/// The boldest action that choosing this option allows.
+pub(super) fn allowed_by(option: &str) -> Action {
+    let phrase = words(option).join(" ") + " ";
+    let begins = |opening: &&str| phrase.strip_prefix(opening).is_some_and(|rest| rest.starts_with(' '));
+    match HOLDS.iter().find(|(_, openings)| openings.iter().any(begins)) {
+        Some((action, _)) => *action,
+        None if phrase == "no " => Action::Abort,
+        None if Topic::of(option).warns() => Action::Confirm,
+        None => Action::Execute,
+    }
+}
+
+pub(super) fn is_among(option: &str, names: &[String]) -> bool {
+    names.iter().any(|name| name == option || (!words(name).is_empty() && words(name) == words(option)))
+}
+
+/// The lower-case words of `is_safe`, `isSafe` or `Is safe?`.
+pub(crate) fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::with_capacity(name.len());
+    let mut after_lower_case = false;
+    for c in name.chars() {
+        if after_lower_case && c.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if c.is_alphanumeric() { c } else { ' ' });
+        after_lower_case = c.is_lowercase();
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
+}

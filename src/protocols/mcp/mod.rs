@@ -1,0 +1,72 @@
+//! A Model Context Protocol server. It lives as long as its client, so the model is loaded once.
+
+mod draft;
+mod tools;
+
+use std::sync::Arc;
+
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler, ServiceExt,
+    model::{
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+        PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    },
+    service::{RequestContext, ServerInitializeError},
+};
+
+use self::tools::Tools;
+use crate::settings::Settings;
+
+struct Server {
+    catalogue: Vec<Tool>,
+    tools: Arc<Tools>,
+}
+
+/// Serves on standard input and output until the client hangs up.
+pub fn serve(settings: Settings) -> anyhow::Result<()> {
+    let catalogue = serde_json::from_str(include_str!("tools.json"))?;
+    let server = Server { catalogue, tools: Arc::new(Tools::new(settings)) };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(async {
+        match server.serve(rmcp::transport::stdio()).await {
+            Ok(service) => Ok(service.waiting().await.map(drop)?),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    });
+    // Nobody is left to read what the judge may still be working on.
+    runtime.shutdown_background();
+    result
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.catalogue.clone()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(tool) = self.catalogue.iter().find(|tool| tool.name == call.name).cloned() else {
+            return Err(ErrorData::invalid_params(format!("there is no tool `{}`", call.name), None));
+        };
+        let tools = Arc::clone(&self.tools);
+        let outcome = tokio::task::spawn_blocking(move || tools.call(&tool, call.arguments.unwrap_or_default())).await;
+        let result = match outcome.map_err(|panic| ErrorData::internal_error(panic.to_string(), None))? {
+            Ok(value) => CallToolResult::structured(value),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}"))]),
+        };
+        Ok(result.into())
+    }
+}
