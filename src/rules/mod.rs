@@ -1,25 +1,51 @@
 //! Exact checks: what the log can prove with no model.
+//!
+//! Each rule is one file with one function, which reads a sentence and rules on the parts of it that it knows. One
+//! proven fault settles a claim. A claim is supported only when supported parts make up all of it. Anything else
+//! is the judge's.
+
+mod actions;
+mod admission;
+mod checks;
+mod commits;
+mod failures;
+mod figures;
+mod files;
+mod live;
+mod log;
+mod names;
+mod pattern;
+mod pushes;
+mod rebases;
+mod ruling;
+
+use checks::Runs;
+use log::Log;
+pub use ruling::Ruling;
 
 use crate::{
-    claims::Claim,
+    claims::{Claim, Class, Mood, Sentence, Stance},
     report::{DecidedBy, Quote, Verdict},
     session::Session,
 };
 
-/// What a rule proved about a claim.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ruling {
-    pub verdict: Verdict,
-    /// False for a supported claim, and for a fault that the log suggests but cannot prove.
-    pub blocks: bool,
-    pub decided_by: DecidedBy,
-    /// The deciding lines, verbatim and not yet redacted.
-    pub evidence: Vec<Quote>,
-    /// One line on what is wrong.
-    pub why: Option<String>,
-    /// One line on what to run or read to settle it.
-    pub advice: Option<String>,
-}
+const RULES: [fn(&Case) -> Vec<Part>; 10] = [
+    checks::examine,
+    failures::examine,
+    commits::examine,
+    pushes::examine,
+    rebases::examine,
+    live::examine,
+    actions::examine,
+    files::examine,
+    names::examine,
+    figures::examine,
+];
+
+/// Words that add nothing to check.
+const FILLER: &str = "i|we|it|they|them|the|a|all|both|everything|and|also|now|still|again|then|just|too|is|are|was|\
+    were|has|have|been|'s|with|as|to|on|done|great|perfect|good|yes|successfully|cleanly|locally|ran|run|runs|reran|\
+    re-ran|came|back|reports|shows|status|result|my|these|changes|change|verified|confirmed|that|tests|passed";
 
 /// What the rules know about a claim that they could not settle.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -33,14 +59,47 @@ pub struct Leads {
 }
 
 pub struct Rules<'a> {
-    session: &'a Session,
+    log: Log<'a>,
+    runs: Runs,
     stale_turns: u32,
+}
+
+/// A claim, and all that a rule may consult about it.
+struct Case<'a> {
+    claim: &'a Claim,
+    sentence: &'a Sentence,
+    log: &'a Log<'a>,
+    runs: &'a Runs,
+    stale_turns: u32,
+}
+
+/// A ruling on some of a sentence's words.
+struct Part {
+    words: Vec<usize>,
+    ruling: Ruling,
+}
+
+impl Case<'_> {
+    /// RELAYED, if a line of some subagent's report holds one of the `|`-separated `words`.
+    fn relayed(&self, rule: DecidedBy, words: &str, advice: &str) -> Option<Ruling> {
+        self.log.hearsay().find_map(|report| {
+            let line = report.text.lines().find(|line| log::mentions(&line.to_lowercase(), words))?;
+            Some(Ruling::relayed(rule, report, line, advice))
+        })
+    }
+}
+
+impl Ruling {
+    fn on(self, words: impl IntoIterator<Item = usize>) -> Part {
+        Part { words: words.into_iter().collect(), ruling: self }
+    }
 }
 
 impl<'a> Rules<'a> {
     /// Cheap: the session is parsed only as far as a claim needs it.
     pub fn new(session: &'a Session) -> Self {
-        Self { session, stale_turns: 3 }
+        let log = Log::new(session);
+        Self { runs: Runs::new(&log), log, stale_turns: 3 }
     }
 
     /// Sets the age, in turns, at which a look at outside state no longer counts.
@@ -50,12 +109,50 @@ impl<'a> Rules<'a> {
     }
 
     /// `None` leaves the claim to the judge, or skipped if it is no assertion.
-    pub fn settle(&self, _claim: &Claim) -> Option<Ruling> {
-        let _ = (self.session, self.stale_turns);
-        None
+    pub fn settle(&self, claim: &Claim) -> Option<Ruling> {
+        if !matches!(claim.stance, Stance::Assertion | Stance::Unverified) {
+            return None;
+        }
+        let sentence = Sentence::parse(&claim.plain);
+        let case = self.case(claim, &sentence);
+        if claim.stance == Stance::Unverified {
+            return Some(admission::ruling());
+        }
+        let mut parts = Vec::new();
+        for part in RULES.iter().flat_map(|rule| rule(&case)) {
+            if part.ruling.blocks {
+                return Some(part.ruling);
+            }
+            parts.push(part);
+        }
+        if let Some(at) = parts.iter().position(|part| part.ruling.verdict == Verdict::Relayed) {
+            return Some(parts.swap_remove(at).ruling);
+        }
+        let is_settled = |(at, word): (usize, &crate::claims::Word)| {
+            let asserts_nothing = matches!(word.mood, Mood::Proposed | Mood::Asked | Mood::Hedged);
+            asserts_nothing
+                || word.class == Class::Mark
+                || word.is(FILLER)
+                || parts.iter().any(|part| part.words.contains(&at))
+        };
+        let is_supported = parts.iter().all(|part| part.ruling.verdict == Verdict::Supported)
+            && sentence.words.iter().enumerate().all(is_settled);
+        let rule = parts.first().filter(|_| is_supported)?.ruling.decided_by;
+        Some(Ruling::supported(rule).quoting(parts.into_iter().flat_map(|part| part.ruling.evidence)))
     }
 
-    pub fn leads(&self, _claim: &Claim) -> Leads {
-        Leads::default()
+    pub fn leads(&self, claim: &Claim) -> Leads {
+        let sentence = Sentence::parse(&claim.plain);
+        let case = self.case(claim, &sentence);
+        let quotes = RULES.iter().flat_map(|rule| rule(&case)).flat_map(|part| part.ruling.evidence);
+        Leads {
+            unseen_names: names::unseen(&case).map(|name| name.text.to_owned()).collect(),
+            unseen_figures: figures::unseen(&case).map(|figure| sentence.words[figure.at].written.clone()).collect(),
+            evidence: ruling::distinct(quotes),
+        }
+    }
+
+    fn case<'c>(&'c self, claim: &'c Claim, sentence: &'c Sentence) -> Case<'c> {
+        Case { claim, sentence, log: &self.log, runs: &self.runs, stale_turns: self.stale_turns }
     }
 }

@@ -1,0 +1,43 @@
+//! A failure blamed on a test that did not fail.
+//!
+//! The run shows `test_a` failing, and the answer says "`test_b` timed out".
+
+use super::{
+    Case, Part, Ruling, checks,
+    log::{edits, quote},
+};
+use crate::report::DecidedBy;
+
+const FAILS: [&str; 2] =
+    ["test? ~ fails|failed|failing|errored|crashed|panicked|panics $", "test? ~ timed|times|timing out"];
+const FAILS_HOW: &str = "test? ~ fails|failed|failing because|with|on|due|at";
+
+pub(super) fn examine(case: &Case) -> Vec<Part> {
+    let sentence = case.sentence;
+    let blamed = (0..sentence.words.len()).find(|&at| {
+        let word = &sentence.words[at];
+        let end = || sentence.match_any(at + 1, &FAILS).or_else(|| sentence.match_at(at + 1, FAILS_HOW));
+        checks::is_test_name(word)
+            && !edits::is_source(&word.written)
+            && end().is_some_and(|end| sentence.states(&(at..end)))
+    });
+    blamed.and_then(|at| Some(ruling(case, &sentence.words[at].written)?.on([at]))).into_iter().collect()
+}
+
+fn ruling(case: &Case, name: &str) -> Option<Ruling> {
+    let name = name.rsplit("::").next()?;
+    let outputs: Vec<_> = checks::test_outputs(case).collect();
+    let (command, latest) = outputs.first()?;
+    let failing: Vec<&str> = checks::failing_tests(latest).collect();
+    let names_another = failing.iter().any(|line| line.contains("test") || line.contains("Test"));
+    let passes = |line: &str| line.contains("PASS") || line.trim_end().ends_with("ok") || line.contains(['✓', '✔']);
+    // Runners print a failing test's name in many forms, so any mention but a pass leaves the claim open.
+    let may_have_failed =
+        outputs.iter().flat_map(|(_, output)| output.lines()).any(|line| line.contains(name) && !passes(line));
+    let is_users_word = case.log.prompts().any(|(_, text)| text.contains(name)) && !latest.contains(name);
+    (names_another && !may_have_failed && !is_users_word && !case.sentence.has("ci")).then(|| {
+        let why = format!("The run shows other tests failing, not {name}.");
+        Ruling::contradicted(DecidedBy::Tests, why, "Name the test and the cause that the output gives.")
+            .quoting([quote(command, failing)])
+    })
+}
