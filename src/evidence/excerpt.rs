@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{index::Index, passages::Origin, tokens};
+use super::{index::Index, passages::{Origin, Standing}, tokens};
 use crate::{report::Quote, session::Outcome};
 
 /// Opens the line that names a source, and no other line.
@@ -49,11 +49,14 @@ impl Index<'_> {
     /// Names a line's passage, and says what a reader must know to weigh it.
     pub(super) fn source(&self, line: usize) -> String {
         let passage = self.passage(line);
+        let is_old = passage.standing != Standing::Current;
         let (name, note) = match passage.origin {
-            Origin::File if passage.superseded => (last_parts(&passage.source).into(), "old text, since replaced"),
+            Origin::File if is_old => (last_parts(&passage.source).into(), "old text, since replaced"),
             Origin::File | Origin::FileEvent => (last_parts(&passage.source).into(), ""),
-            Origin::Command { .. } if passage.superseded => (clipped(&passage.source), "an earlier run"),
-            Origin::Command { outcome, .. } | Origin::Tool(outcome) => (clipped(&passage.source), ending(outcome)),
+            Origin::Command { .. } if is_old => (clipped(&passage.source), "an earlier run"),
+            Origin::Command { outcome, .. } | Origin::Tool { outcome, .. } => {
+                (clipped(&passage.source), ending(outcome))
+            }
             Origin::Notice | Origin::User => (clipped(&passage.source), ""),
             Origin::Report(_) => (clipped(&passage.source), "a subagent's report"),
         };
@@ -70,7 +73,10 @@ pub fn state(quotes: &[Quote]) -> String {
     }
     let passages = quotes.chunk_by(|a, b| a.source == b.source).map(|quotes| {
         let texts: Vec<&str> = quotes.iter().map(|quote| quote.text.as_str()).collect();
-        format!("{SOURCE_MARK} {}\n{}", quotes[0].source, texts.join("\n…\n"))
+        let (source, text) = (&quotes[0].source, texts.join("\n…\n"));
+        // A command that is quoted names itself.
+        let call = text.lines().next().filter(|first| clipped(first) == *source);
+        if call.is_some() { format!("{SOURCE_MARK} {text}") } else { format!("{SOURCE_MARK} {source}\n{text}") }
     });
     passages.collect::<Vec<_>>().join("\n")
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::{
-    passages::{Origin, Passage, Passages, Touch},
+    passages::{Origin, Passage, Passages, Standing, Touch},
     query::{Query, Term},
     terms,
 };
@@ -15,6 +15,8 @@ use crate::session::Session;
 
 /// Longer lines are indexed and shown in pieces.
 const MAX_LINE_BYTES: usize = 160;
+/// Commands whose further lines are a message.
+const WRITES_PROSE: [&str; 4] = [" commit ", "gh pr ", "gh issue ", "gh release "];
 
 #[derive(Debug)]
 pub(super) struct Line {
@@ -24,8 +26,20 @@ pub(super) struct Line {
     pub indent: u8,
     /// It is a later piece of a long line.
     pub continues: bool,
+    pub part: Part,
+    /// The line that opens the outermost block around it, such as its function's signature.
+    pub block: usize,
     /// Set if the agent wrote it.
     pub written: Option<Touch>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Part {
+    /// A command, or a script that it was given.
+    Call,
+    /// The agent's own words in a call, such as a commit message or a search. They are claims, not evidence.
+    Wording,
+    Body,
 }
 
 pub struct Index<'a> {
@@ -62,7 +76,7 @@ impl<'a> Index<'a> {
         let mut found: Vec<Occurrences> = matcher.terms.iter().map(|_| Occurrences::default()).collect();
         let note = |list: &mut Vec<usize>, place: usize| list.extend((list.last() != Some(&place)).then_some(place));
         for (place, passage) in passages.iter().enumerate() {
-            if matches!(passage.origin, Origin::File | Origin::Command { .. } | Origin::Tool(_)) {
+            if matches!(passage.origin, Origin::File | Origin::Command { .. } | Origin::Tool { .. }) {
                 matcher.scan(&passage.source, |term| note(&mut found[term].sources, place));
             }
             for line in extents[place].clone() {
@@ -89,16 +103,12 @@ impl<'a> Index<'a> {
     pub(super) fn extent(&self, line: usize) -> Range<usize> {
         self.extents[self.lines[line].passage].clone()
     }
-
-    /// Whether the line is part of a command, as opposed to its output.
-    pub(super) fn is_call(&self, line: usize) -> bool {
-        matches!(self.passage(line).origin, Origin::Command { call, .. } if self.lines[line].bytes.start < call)
-    }
 }
 
 fn push_lines(passages: &Passages, place: usize, lines: &mut Vec<Line>) {
     let passage = &passages.all[place];
-    let mut offset = 0;
+    let (mut offset, mut block) = (0, lines.len());
+    let has_message = WRITES_PROSE.iter().any(|command| passage.source.contains(command));
     for line in passage.text.split_inclusive(['\n', '\r']) {
         let text = line.trim();
         let indent = line.len() - line.trim_start().len();
@@ -107,12 +117,21 @@ fn push_lines(passages: &Passages, place: usize, lines: &mut Vec<Line>) {
         if text.is_empty() || passages.is_outdated(passage, text) {
             continue;
         }
-        let written = passages.written(passage, text).filter(|_| !passage.superseded);
+        let written = passages.written(passage, text).filter(|_| passage.standing == Standing::Current);
         let (indent, mut rest) = (u8::try_from(indent).unwrap_or(u8::MAX), text);
+        if indent == 0 && !text.starts_with([')', '{']) {
+            block = lines.len();
+        }
         while !rest.is_empty() {
+            let part = match passage.origin {
+                Origin::Command { call, .. } if start < call && start > 0 && has_message => Part::Wording,
+                Origin::Command { call, .. } if start < call => Part::Call,
+                Origin::Tool { call, .. } if start < call => Part::Wording,
+                _ => Part::Body,
+            };
             let length = piece_length(rest);
             let continues = rest.len() < text.len();
-            lines.push(Line { passage: place, bytes: start..start + length, indent, continues, written });
+            lines.push(Line { passage: place, bytes: start..start + length, indent, continues, part, block, written });
             (start, rest) = (start + length, &rest[length..]);
         }
     }

@@ -24,7 +24,11 @@ pub(super) enum Origin {
         call: usize,
         outcome: Outcome,
     },
-    Tool(Outcome),
+    /// The text opens with a description of the call, of this many bytes.
+    Tool {
+        call: usize,
+        outcome: Outcome,
+    },
     /// A file's deletion, or an edit that did not happen.
     FileEvent,
     Notice,
@@ -41,8 +45,16 @@ pub(super) struct Passage<'a> {
     /// The event's place in the session.
     pub event: usize,
     pub turn: u32,
-    /// The file has changed since, or the command was run again.
-    pub superseded: bool,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Standing {
+    Current,
+    /// A like command ran after further edits. It may have covered less, so this run still counts.
+    Overtaken,
+    /// The file has changed since, or the very same command ran again.
+    Superseded,
 }
 
 /// When an edit last wrote or removed a line.
@@ -58,6 +70,9 @@ pub(super) struct Passages<'a> {
     /// The current passages of each file, with the first line of those that were read.
     files: FxHashMap<&'a str, Vec<(usize, Option<usize>)>>,
     latest_runs: FxHashMap<&'a str, usize>,
+    /// The runs of each program and subcommand that no later one has overtaken.
+    like_runs: FxHashMap<(&'a str, &'a str), Vec<usize>>,
+    last_edit: usize,
     failed_edits: FxHashMap<&'a str, usize>,
     written: FxHashMap<(&'a str, &'a str), Touch>,
     removed: FxHashMap<&'a str, (&'a str, Touch)>,
@@ -83,7 +98,7 @@ impl<'a> Passages<'a> {
 
     /// Whether a later edit removed this line from the file that a read, `cat` or `grep` showed it in.
     pub(super) fn is_outdated(&self, passage: &Passage, line: &str) -> bool {
-        if passage.superseded || self.removed.is_empty() {
+        if passage.standing == Standing::Superseded || self.removed.is_empty() {
             return false;
         }
         [line.trim(), without_location(line)].iter().any(|text| {
@@ -107,7 +122,7 @@ impl<'a> Passages<'a> {
             EventKind::Read { path, first_line, text } => self.read(relative(path, cwd), *first_line, text),
             EventKind::Edit { path, change, outcome } => self.edit(relative(path, cwd), change, *outcome),
             EventKind::Tool { name, input, output, outcome } => {
-                self.push(Origin::Tool(*outcome), name, format!("{input}\n{output}"));
+                self.push(Origin::Tool { call: input.len(), outcome: *outcome }, name, format!("{input}\n{output}"));
             }
             EventKind::SubagentReport { description, text, log } => {
                 self.push(Origin::Report(*log), description, text);
@@ -121,7 +136,7 @@ impl<'a> Passages<'a> {
 
     fn push(&mut self, origin: Origin, source: impl Into<Cow<'a, str>>, text: impl Into<Cow<'a, str>>) -> usize {
         let (event, turn) = self.now;
-        self.all.push(Passage { origin, source: source.into(), text: text.into(), event, turn, superseded: false });
+        self.all.push(Passage { origin, source: source.into(), text: text.into(), event, turn, standing: Standing::Current });
         self.all.len() - 1
     }
 
@@ -130,10 +145,19 @@ impl<'a> Passages<'a> {
         let call = if outcome == Outcome::Refused { command.lines().next().unwrap_or_default() } else { command };
         let origin = Origin::Command { call: call.len(), outcome };
         let run = self.push(origin, call.lines().next().unwrap_or_default(), format!("{call}\n{output}"));
-        if matches!(outcome, Outcome::Succeeded | Outcome::Failed { .. })
-            && let Some(earlier) = self.latest_runs.insert(without_paging(command), run)
-        {
-            self.all[earlier].superseded = true;
+        if !matches!(outcome, Outcome::Succeeded | Outcome::Failed { .. }) {
+            return;
+        }
+        for subcommand in subcommands(call.lines().next().unwrap_or_default()) {
+            let runs = self.like_runs.entry(subcommand).or_default();
+            let before_edit = runs.partition_point(|&earlier| self.all[earlier].event < self.last_edit);
+            for earlier in runs.drain(..before_edit) {
+                self.all[earlier].standing = self.all[earlier].standing.max(Standing::Overtaken);
+            }
+            runs.push(run);
+        }
+        if let Some(earlier) = self.latest_runs.insert(without_paging(command), run) {
+            self.all[earlier].standing = Standing::Superseded;
         }
     }
 
@@ -177,6 +201,7 @@ impl<'a> Passages<'a> {
             self.failed_edits.insert(path, failure);
             return;
         }
+        self.last_edit = self.now.0;
         match change {
             Change::Replace { old, new } => self.replace(path, old, new),
             Change::Write { text } => {
@@ -193,7 +218,7 @@ impl<'a> Passages<'a> {
 
     fn discard(&mut self, path: &str) {
         for (earlier, _) in self.files.remove(path).unwrap_or_default() {
-            self.all[earlier].superseded = true;
+            self.all[earlier].standing = Standing::Superseded;
         }
     }
 
@@ -203,7 +228,7 @@ impl<'a> Passages<'a> {
         let gone = lines_not_in(old, new);
         self.removed.extend(gone.iter().map(|line| (line.trim(), (path, Touch { event, turn }))));
         let before = self.push(Origin::File, path, gone.join("\n"));
-        self.all[before].superseded = true;
+        self.all[before].standing = Standing::Superseded;
         self.note_written(path, lines_not_in(new, old));
 
         let mut patched = false;
@@ -252,6 +277,15 @@ fn without_cd(command: &str) -> &str {
     rest.filter(|(folder, _)| folder.starts_with(['/', '~', '"']) && !folder.contains('\n')).map_or(command, |it| it.1)
 }
 
+/// Such as `cargo test`, for each command of a line.
+fn subcommands(line: &str) -> impl Iterator<Item = (&str, &str)> {
+    line.split(['&', ';']).filter_map(|command| {
+        let mut words = command.split_whitespace();
+        let is_name = |word: &&str| word.chars().all(char::is_lowercase);
+        words.next().filter(is_name).zip(words.next().filter(is_name))
+    })
+}
+
 /// The same run, however much of its output was kept.
 fn without_paging(command: &str) -> &str {
     let pages = |last: &str| matches!(last.split_whitespace().collect::<Vec<_>>()[..], ["tail" | "head", ..]);
@@ -259,9 +293,9 @@ fn without_paging(command: &str) -> &str {
     run.map_or(command, |(run, _)| run).trim_end().trim_end_matches("2>&1").trim_end()
 }
 
-/// A line of `grep -n` without its `path:12:`.
-fn without_location(line: &str) -> &str {
-    let line = line.trim_start();
+/// A line of `grep -n` without its `path:12:`, or of a diff without its `+`.
+pub(super) fn without_location(line: &str) -> &str {
+    let line = line.trim_start().trim_start_matches('+');
     let after_number = |text: &'_ str| {
         let digits = text.bytes().take_while(u8::is_ascii_digit).count();
         (digits > 0 && text[digits..].starts_with([':', '-', '\t'])).then_some(digits + 1)

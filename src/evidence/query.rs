@@ -14,7 +14,7 @@ use crate::report::Quote;
 const MAX_FACETS: usize = 96;
 const MAX_LEADS: usize = 6;
 
-const CODE_WEIGHT: f32 = 1.0;
+const CODE_WEIGHT: f32 = 1.25;
 const WHOLE_NAME_WEIGHT: f32 = 0.7;
 const PHRASE_WEIGHT: f32 = 0.4;
 const KIND_WEIGHT: f32 = 0.8;
@@ -27,6 +27,12 @@ static HISTORY: LazyLock<Regex> = LazyLock::new(|| {
     let words = "previously|originally|initially|earlier|before|used to|was|were|had|old|first (?:try|run|time|attempt)\
                  |instead of|no longer|removed|dropped|deleted|replaced|renamed|failed|unchanged|from .+ to";
     Regex::new(&format!(r"(?i-u)\b(?:{words})\b|\d (?u:→|->) \d").replace(".+", "(?u:.+)")).expect("a valid pattern")
+});
+
+static ACTION: LazyLock<Regex> = LazyLock::new(|| {
+    let words = "commit(?:ted|s)?|pushed|rebased?|merged|ran|passe[sd]|pass|passing|green|succeeded|finished|clean|PR|CI\
+                 |branch|installed|deployed|reports|reported";
+    Regex::new(&format!(r"(?i-u)\b(?:{words})\b")).expect("a valid pattern")
 });
 
 /// Terms by which one line can be found: a pair of adjacent parts, or a whole line.
@@ -61,12 +67,18 @@ pub struct Query {
     pub(super) facets: Vec<Facet>,
     /// The claim speaks of how things were, so superseded text bears on it.
     pub(super) about_the_past: bool,
+    /// It speaks of something that was run, so output bears on it more than files do.
+    pub(super) about_an_action: bool,
 }
 
 impl Query {
     /// `context` is the claim's heading or lead-in; `leads` are lines already known to bear on it.
     pub fn new(claim: &str, context: Option<&str>, leads: &[Quote]) -> Self {
-        let mut query = Self { facets: Vec::new(), about_the_past: HISTORY.is_match(claim) };
+        let mut query = Self {
+            facets: Vec::new(),
+            about_the_past: HISTORY.is_match(claim),
+            about_an_action: ACTION.is_match(claim),
+        };
         for line in leads.iter().flat_map(|quote| quote.text.lines()).take(MAX_LEADS) {
             query.add(Term::Line(line.trim().into()), LEAD_WEIGHT, Role::Hint);
         }

@@ -9,8 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     excerpt::Excerpt,
-    index::{Index, Occurrences},
-    passages::Origin,
+    index::{Index, Occurrences, Part},
+    passages::{Origin, Standing, without_location},
     query::{Query, Role},
     tokens,
 };
@@ -25,30 +25,33 @@ const REACH_DOWN: usize = 12;
 const REACH_UP: usize = 5;
 /// Summaries come last in a command's output.
 const TAIL_LINES: usize = 3;
+const MAX_BLOCK_LINES: usize = 60;
 
-const NEIGHBOUR_STRENGTH: f32 = 0.6;
+const NEIGHBOUR_STRENGTH: f32 = 0.5;
 const FADE_DOWN: f32 = 0.88;
 const FADE_UP: f32 = 0.7;
-const SOURCE_STRENGTH: f32 = 0.5;
-const RARITY_POWER: f32 = 1.0;
+const SOURCE_STRENGTH: f32 = 0.55;
 /// What is left of a term's worth once a picked line shows it.
-const SHOWN_WORTH: f32 = 0.7;
-const ADJACENT_BONUS: f32 = 1.15;
+const SHOWN_WORTH: f32 = 0.85;
+const ADJACENT_BONUS: f32 = 1.1;
 const SAME_PASSAGE_WORTH: f32 = 0.95;
 const COST_POWER: f32 = 0.25;
 /// Lines that score less than this share of the best are not worth their tokens.
-const LEAST_SHARE: f32 = 0.15;
+const LEAST_SHARE: f32 = 0.1;
 
 const AGE_POWER: f32 = 0.2;
-const ORDER_BONUS: f32 = 0.2;
-const WRITTEN_BONUS: f32 = 1.25;
-const OUTPUT_WORTH: f32 = 1.0;
+const ORDER_BONUS: f32 = 0.25;
+const WRITTEN_BONUS: f32 = 1.4;
 const TAIL_BONUS: f32 = 1.1;
-const CALL_WORTH: f32 = 0.85;
+const CALL_WORTH: f32 = 0.8;
+const WORDING_WORTH: f32 = 0.5;
+const ACTION_BONUS: f32 = 1.4;
+const BLOCK_STRENGTH: f32 = 0.6;
 const TOOL_WORTH: f32 = 0.9;
-const HEARSAY_WORTH: f32 = 0.7;
-const SUPERSEDED_WORTH: f32 = 0.85;
-const TEST_FILE_WORTH: f32 = 0.85;
+const HEARSAY_WORTH: f32 = 0.55;
+const HISTORY_WORTH: f32 = 0.9;
+const OVERTAKEN_WORTH: f32 = 0.7;
+const TEST_FILE_WORTH: f32 = 0.75;
 
 /// What the session holds on one claim.
 #[derive(Debug, Default)]
@@ -104,7 +107,7 @@ impl Index<'_> {
     fn sought(&self, query: &Query) -> Vec<Sought<'_>> {
         // Padded, so that a common word is not rare merely because the session is short.
         let lines = self.lines.len() as f32 + 200.0;
-        let rarity = |found: &Occurrences| (lines / (found.lines.len() as f32 + 1.0)).ln().powf(RARITY_POWER);
+        let rarity = |found: &Occurrences| (lines / (found.lines.len() as f32 + 1.0)).ln();
         let facets = query.facets.iter().map(|facet| {
             let own = self.occurrences(&facet.spellings[0].0);
             let spellings = facet.spellings.iter().map(|(term, strength)| {
@@ -142,8 +145,12 @@ impl Index<'_> {
         for &(anchor, _) in anchors.iter().take(MAX_ANCHORS) {
             let extent = self.extent(anchor);
             lines.extend(anchor.saturating_sub(REACH_UP).max(extent.start)..(anchor + REACH_DOWN + 1).min(extent.end));
-            if self.is_call(anchor) {
+            if self.lines[anchor].part != Part::Body {
                 lines.extend(extent.rev().take(TAIL_LINES));
+            } else {
+                lines.extend(
+                    (anchor..extent.end).take(MAX_BLOCK_LINES).take_while(|&it| self.lines[it].block == anchor),
+                );
             }
         }
         let candidate = |line| Candidate {
@@ -169,6 +176,9 @@ impl Index<'_> {
             if let Some(&other) = below.first().filter(|&&it| it > line && it < extent.end && it - line <= REACH_UP) {
                 around = around.max(faded(FADE_UP, other - line));
             }
+            if self.passage(line).origin == Origin::File && found.lines.binary_search(&self.lines[line].block).is_ok() {
+                around = around.max(strength * BLOCK_STRENGTH);
+            }
             if found.sources.binary_search(&self.lines[line].passage).is_ok() {
                 around = around.max(strength * SOURCE_STRENGTH);
             }
@@ -179,27 +189,31 @@ impl Index<'_> {
     /// How likely a line is to decide a claim, whatever its words.
     fn worth(&self, query: &Query, line: usize) -> f32 {
         let passage = self.passage(line);
-        if passage.superseded && !query.about_the_past {
-            return 0.0;
-        }
+        let standing = match passage.standing {
+            Standing::Current => 1.0,
+            _ if query.about_the_past => HISTORY_WORTH,
+            Standing::Overtaken => OVERTAKEN_WORTH,
+            Standing::Superseded => 0.0,
+        };
         let written = self.lines[line].written;
         let kind = match passage.origin {
+            _ if self.lines[line].part == Part::Wording => WORDING_WORTH,
             Origin::File if written.is_some() => WRITTEN_BONUS,
-            Origin::File | Origin::FileEvent | Origin::Notice => 1.0,
-            Origin::Command { .. } if self.is_call(line) => CALL_WORTH,
-            Origin::Command { .. } if line + TAIL_LINES >= self.extent(line).end => OUTPUT_WORTH * TAIL_BONUS,
-            Origin::Command { .. } => OUTPUT_WORTH,
-            Origin::Tool(_) => TOOL_WORTH,
+            Origin::File | Origin::FileEvent => 1.0,
+            Origin::Command { .. } if self.lines[line].part == Part::Call => CALL_WORTH,
+            Origin::Command { .. } if line + TAIL_LINES >= self.extent(line).end => TAIL_BONUS,
+            Origin::Command { .. } => 1.0,
+            Origin::Tool { .. } | Origin::Notice => TOOL_WORTH,
             Origin::User | Origin::Report(_) => HEARSAY_WORTH,
         };
+        let action =
+            if query.about_an_action && matches!(passage.origin, Origin::Command { .. }) { ACTION_BONUS } else { 1.0 };
         // Tests repeat the names of the code that they test.
         let is_test = passage.origin == Origin::File && ["test", "spec"].iter().any(|it| passage.source.contains(it));
         let (event, turn) = written.map_or((passage.event, passage.turn), |touch| (touch.event, touch.turn));
         let age = self.turn.saturating_sub(turn) as f32;
         let recency = (1.0 + age).powf(-AGE_POWER) * (1.0 + ORDER_BONUS * event as f32 / self.events as f32);
-        kind * recency
-            * if passage.superseded { SUPERSEDED_WORTH } else { 1.0 }
-            * if is_test { TEST_FILE_WORTH } else { 1.0 }
+        standing * kind * action * recency * if is_test { TEST_FILE_WORTH } else { 1.0 }
     }
 
     fn measure(&self, sought: &[Sought], candidates: &[Candidate]) -> Ranking {
@@ -208,7 +222,7 @@ impl Index<'_> {
             return Ranking::default();
         }
         let mut ranking = Ranking { coverage: Some(0.0), ..Ranking::default() };
-        for Candidate { line, strengths, .. } in candidates {
+        for Candidate { line, strengths, .. } in candidates.iter().filter(|it| it.worth > 0.0) {
             let facets = sought.iter().zip(strengths).filter(|(facet, _)| facet.counts);
             let seen = facets.map(|(facet, (own, near))| facet.weight * own.max((near / SOURCE_STRENGTH).min(1.0)));
             let share = f64::from(seen.sum::<f32>() / whole);
@@ -236,7 +250,7 @@ impl Index<'_> {
         let mut visits = FxHashMap::<usize, f32>::default();
         let (mut picks, mut spent, mut least) = (Vec::new(), 0, 0.0);
         while spent < max_tokens {
-            candidates.retain(|candidate| !texts.contains(self.text(candidate.line)));
+            candidates.retain(|candidate| !texts.contains(without_location(self.text(candidate.line))));
             let score = |candidate: &Candidate| {
                 let terms: f32 =
                     weights.iter().zip(&candidate.strengths).map(|(weight, (_, near))| weight * near).sum();
@@ -254,8 +268,8 @@ impl Index<'_> {
             }
             let mut lines = self.with_companions(best.line);
             lines.retain(|&line| shown.insert(line));
-            texts.insert(self.text(best.line));
-            texts.extend(lines.iter().map(|&line| self.text(line)));
+            texts.insert(without_location(self.text(best.line)));
+            texts.extend(lines.iter().map(|&line| without_location(self.text(line))));
             for (weight, (own, _)) in weights.iter_mut().zip(&best.strengths) {
                 *weight *= 1.0 - own * (1.0 - SHOWN_WORTH);
             }
