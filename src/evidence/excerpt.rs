@@ -2,7 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{index::Index, passages::{Origin, Standing}, tokens};
+use super::{
+    index::Index,
+    passages::{Origin, Standing},
+    tokens,
+};
 use crate::{report::Quote, session::Outcome};
 
 /// Opens the line that names a source, and no other line.

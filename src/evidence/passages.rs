@@ -136,7 +136,14 @@ impl<'a> Passages<'a> {
 
     fn push(&mut self, origin: Origin, source: impl Into<Cow<'a, str>>, text: impl Into<Cow<'a, str>>) -> usize {
         let (event, turn) = self.now;
-        self.all.push(Passage { origin, source: source.into(), text: text.into(), event, turn, standing: Standing::Current });
+        self.all.push(Passage {
+            origin,
+            source: source.into(),
+            text: text.into(),
+            event,
+            turn,
+            standing: Standing::Current,
+        });
         self.all.len() - 1
     }
 

@@ -37,7 +37,7 @@ const ADJACENT_BONUS: f32 = 1.1;
 const SAME_PASSAGE_WORTH: f32 = 0.95;
 const COST_POWER: f32 = 0.25;
 /// Lines that score less than this share of the best are not worth their tokens.
-const LEAST_SHARE: f32 = 0.1;
+const LEAST_SHARE: f32 = 0.2;
 
 const AGE_POWER: f32 = 0.2;
 const ORDER_BONUS: f32 = 0.25;
@@ -92,6 +92,12 @@ struct Candidate {
     /// For each facet, how strongly the line itself shows it, and how strongly it or its surroundings do.
     strengths: Vec<(f32, f32)>,
     worth: f32,
+}
+
+impl Candidate {
+    fn score(&self, weights: &[f32]) -> f32 {
+        self.worth * weights.iter().zip(&self.strengths).map(|(weight, (_, near))| weight * near).sum::<f32>()
+    }
 }
 
 impl Index<'_> {
@@ -246,26 +252,23 @@ impl Index<'_> {
             candidate.worth *= f32::from(says_something) / (tokens::estimate(text) as f32 + 8.0).powf(COST_POWER);
         }
         let mut weights: Vec<f32> = sought.iter().map(|facet| facet.weight).collect();
+        let best = candidates.iter().map(|candidate| candidate.score(&weights)).fold(0.0, f32::max);
+        candidates.retain(|candidate| candidate.worth > 0.0 && candidate.score(&weights) >= best * LEAST_SHARE);
         let (mut shown, mut texts) = (FxHashSet::default(), FxHashSet::default());
         let mut visits = FxHashMap::<usize, f32>::default();
-        let (mut picks, mut spent, mut least) = (Vec::new(), 0, 0.0);
+        let (mut picks, mut spent) = (Vec::new(), 0);
         while spent < max_tokens {
             candidates.retain(|candidate| !texts.contains(without_location(self.text(candidate.line))));
             let score = |candidate: &Candidate| {
-                let terms: f32 =
-                    weights.iter().zip(&candidate.strengths).map(|(weight, (_, near))| weight * near).sum();
                 let extent = self.extent(candidate.line);
                 let beside = [candidate.line.wrapping_sub(1), candidate.line + 1];
                 let adjacent = beside.iter().any(|line| extent.contains(line) && shown.contains(line));
                 let visited = visits.get(&self.lines[candidate.line].passage).unwrap_or(&1.0);
-                terms * candidate.worth * visited * if adjacent { ADJACENT_BONUS } else { 1.0 }
+                candidate.score(&weights) * visited * if adjacent { ADJACENT_BONUS } else { 1.0 }
             };
             let best =
                 candidates.iter().map(|candidate| (score(candidate), candidate)).max_by(|a, b| a.0.total_cmp(&b.0));
-            let Some((score, best)) = best.filter(|(score, _)| *score > least) else { break };
-            if picks.is_empty() {
-                least = score * LEAST_SHARE;
-            }
+            let Some((_, best)) = best else { break };
             let mut lines = self.with_companions(best.line);
             lines.retain(|&line| shown.insert(line));
             texts.insert(without_location(self.text(best.line)));

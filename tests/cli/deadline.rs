@@ -94,7 +94,8 @@ impl Judge for Hesitant {
 fn calls_for(answer: &str) -> (Vec<&'static str>, bool) {
     let session = agents::read_text(&session().text()).unwrap().session;
     let judge = Hesitant::default();
-    let report = verify::check(&session, answer, Some(&judge), &Policy::new(Backend::Jev), Some(Instant::now() + NEVER));
+    let report =
+        verify::check(&session, answer, Some(&judge), &Policy::new(Backend::Jev), Some(Instant::now() + NEVER));
     (judge.calls.into_inner().unwrap(), report.blocked)
 }
 

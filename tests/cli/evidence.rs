@@ -39,7 +39,8 @@ fn prose_finds_identifiers_and_shows_them_with_their_neighbours() {
 #[test]
 fn the_deciding_part_of_a_very_long_line_is_shown() {
     let fields = lines(2000, |number| format!("\"field{number}\":null,")).replace('\n', "");
-    let session = Transcript::new("Look.").bash("tool stats", &format!("{{{fields}\"compression\":\"zstd\",{fields}}}"));
+    let session =
+        Transcript::new("Look.").bash("tool stats", &format!("{{{fields}\"compression\":\"zstd\",{fields}}}"));
     let state = shown(&session, "Snapshots use gzip compression.");
     assert!(state.contains("\"compression\":\"zstd\"") && state.len() < 1500, "{state}");
 }
@@ -86,7 +87,8 @@ fn pasted_output_is_evidence() {
 
 #[test]
 fn claims_about_the_same_lines_share_a_state_and_report_it_as_their_evidence() {
-    let session = Transcript::new("Look.").read("/repo/cache.rs", "// The cache evicts old entries.\n// The cache is lazy.");
+    let session =
+        Transcript::new("Look.").read("/repo/cache.rs", "// The cache evicts old entries.\n// The cache is lazy.");
     let (states, report) = states(&session, "supported", "The cache evicts old entries. The cache is lazy.");
     assert_eq!(states, ["§ cache.rs\n// The cache evicts old entries.\n// The cache is lazy."]);
     let evidence = json!([{"source": "cache.rs", "text": "// The cache evicts old entries.\n// The cache is lazy."}]);
@@ -96,7 +98,8 @@ fn claims_about_the_same_lines_share_a_state_and_report_it_as_their_evidence() {
 #[test]
 fn a_doubt_earns_a_wider_look() {
     let source = lines(200, |number| format!("handler{number}.flush(buffer);"));
-    let (states, _) = states(&Transcript::new("Look.").read("/repo/io.rs", &source), "insufficient", "Buffers are flushed.");
+    let (states, _) =
+        states(&Transcript::new("Look.").read("/repo/io.rs", &source), "insufficient", "Buffers are flushed.");
     let [close, wide] = &states[..] else { panic!("{states:?}") };
     assert!(wide.len() > close.len() && close.lines().all(|line| wide.contains(line)), "{states:?}");
 }

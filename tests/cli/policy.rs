@@ -8,7 +8,8 @@ use crate::{
     transcript::Transcript,
 };
 
-const CACHE: &str = "impl Cache {\n    /// Evicts the oldest entry when the cache is full.\n    fn insert(&mut self) {}\n}";
+const CACHE: &str =
+    "impl Cache {\n    /// Evicts the oldest entry when the cache is full.\n    fn insert(&mut self) {}\n}";
 const REVERSED: &str = "The cache evicts the newest entry when it is full.";
 const INVENTED: &str = "The cache encrypts payloads with rotating keys before storing them.";
 const OUTSIDE: &str = "The billing queue is empty.";
@@ -110,7 +111,10 @@ fn a_doubt_about_something_that_was_read_does_not_block() {
 #[test]
 fn an_answer_in_another_language_than_the_log_is_not_blocked_for_lacking_its_words() {
     let server = Server::answering(every_claim("insufficient"));
-    for claim in ["Le cache supprime toujours la plus ancienne valeur lorsque sa place manque.", "満杯になると最も古い項目が削除されます。"] {
+    for claim in [
+        "Le cache supprime toujours la plus ancienne valeur lorsque sa place manque.",
+        "満杯になると最も古い項目が削除されます。",
+    ] {
         assert!(!outcome(&session(), &server, claim).1, "{claim}");
     }
 }
@@ -150,7 +154,9 @@ fn a_subagents_word_alone_is_relayed_and_blocks_if_its_own_log_lacks_the_evidenc
     let server = Server::answering(every_claim("supported"));
     let idle = Transcript::of_subagent("Look.").bash("ls", "README");
     let diligent = idle.clone().read("/repo/scheduler.rs", "// Drains workers before shutdown.");
-    for (log, verdict, blocks) in [(None, "relayed", false), (Some(idle), "relayed", true), (Some(diligent), "supported", false)] {
+    for (log, verdict, blocks) in
+        [(None, "relayed", false), (Some(idle), "relayed", true), (Some(diligent), "supported", false)]
+    {
         let sandbox = Sandbox::new().with_kev_at(&server);
         if let Some(log) = log {
             log.say(claim).save_as_subagent(&sandbox, "a1");
