@@ -17,24 +17,9 @@ pub(crate) const SIGNS: [f32; GROUP] = {
 };
 
 /// The Walsh-Hadamard transform, in natural order, of `values * SIGNS` padded with zeros.
-#[inline(always)]
 pub(crate) fn rotate(values: &[f32]) -> [f32; GROUP] {
-    let (mut even, mut odd) = ([0.0; GROUP], [0.0; GROUP]);
-    for ((signed, value), sign) in even.iter_mut().zip(values).zip(&SIGNS) {
-        *signed = value * sign;
-    }
-    for _ in 0..GROUP.ilog2() / 2 {
-        butterflies(&even, &mut odd);
-        butterflies(&odd, &mut even);
-    }
-    even
-}
-
-/// Every stage has this same shape, which any vector width can follow.
-#[inline(always)]
-fn butterflies(from: &[f32; GROUP], to: &mut [f32; GROUP]) {
-    for i in 0..GROUP / 2 {
-        to[i] = from[2 * i] + from[2 * i + 1];
-        to[i + GROUP / 2] = from[2 * i] - from[2 * i + 1];
-    }
+    let mut group = [0.0; GROUP];
+    group[..values.len()].copy_from_slice(values);
+    crate::cpu::rotate(&mut group);
+    group
 }

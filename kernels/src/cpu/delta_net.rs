@@ -124,9 +124,7 @@ impl Inputs<'_> {
             // Rows lie pages apart, where the hardware does not look ahead.
             let ahead = self.row(row).as_ptr().wrapping_add(4 * self.row(row).len());
             for (at, len) in [(query_at, key_dim), (key_at, key_dim), (value_at, value_dim), (gate_at, value_dim)] {
-                for line in 0..len / 16 {
-                    simd.prefetch(ahead.wrapping_add(at + 16 * line).cast());
-                }
+                simd.prefetch_floats(ahead.wrapping_add(at), len);
             }
 
             let query = &mut chunk.queries[token * key_dim..][..key_dim];
@@ -144,16 +142,20 @@ impl Inputs<'_> {
     }
 
     #[inline(always)]
-    fn convolve(&self, sequence: Sequence, row: usize, channel: usize, into: &mut [f32]) {
-        into.fill(0.0);
-        for (back, weights) in self.conv.rchunks(self.channels()).enumerate() {
-            let Some(source) = sequence.row_back(row, back) else { break };
-            for ((sum, weight), value) in into.iter_mut().zip(&weights[channel..]).zip(&self.row(source)[channel..]) {
-                *sum += weight * value;
+    fn convolve(&self, sequence: Sequence, row: usize, first_channel: usize, into: &mut [f32]) {
+        const STEP: usize = DeltaNet::DIM_STEP;
+        for (index, into) in into.as_chunks_mut::<STEP>().0.iter_mut().enumerate() {
+            let (channel, mut sums) = (first_channel + index * STEP, [0.0; STEP]);
+            for (back, weights) in self.conv.rchunks(self.channels()).enumerate() {
+                let Some(source) = sequence.row_back(row, back) else { break };
+                let (weights, values) = (&weights[channel..][..STEP], &self.row(source)[channel..][..STEP]);
+                for i in 0..STEP {
+                    sums[i] += weights[i] * values[i];
+                }
             }
-        }
-        for sum in into {
-            *sum = math::silu(*sum);
+            for (cell, sum) in into.iter_mut().zip(sums) {
+                *cell = math::silu(sum);
+            }
         }
     }
 

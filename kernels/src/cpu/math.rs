@@ -56,7 +56,11 @@ pub(super) fn inverse_rms(values: &[f32], eps: f32) -> f32 {
 
 #[inline(always)]
 pub(super) fn normalise(values: &[f32], weight: &[f32], eps: f32, into: &mut [f32]) {
-    let factor = inverse_rms(values, eps);
+    weigh(values, inverse_rms(values, eps), weight, into);
+}
+
+#[inline(always)]
+pub(super) fn weigh(values: &[f32], factor: f32, weight: &[f32], into: &mut [f32]) {
     for ((normal, value), weight) in into.iter_mut().zip(values).zip(weight) {
         *normal = value * factor * weight;
     }

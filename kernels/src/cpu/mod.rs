@@ -3,6 +3,7 @@
 mod attention;
 mod delta_net;
 mod disjoint;
+mod hadamard;
 mod int8;
 mod isa;
 mod math;
@@ -18,7 +19,7 @@ use product::Input;
 pub(crate) use tensor::read;
 use tensor::{Host, update};
 
-use crate::{Attention, Backend, DeltaNet, Norm, PackedMatrix, Packing, Rotary};
+use crate::{Attention, Backend, DeltaNet, Norm, PackedMatrix, Packing, Rotary, rotation::GROUP};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cpu {
@@ -39,6 +40,10 @@ impl Cpu {
     pub fn isa(&self) -> Isa {
         self.isa
     }
+}
+
+pub(crate) fn rotate(group: &mut [f32; GROUP]) {
+    hadamard::rotate(simd::Portable, group);
 }
 
 /// Runs `product` on the normalised rows of `x`, and shapes its result.

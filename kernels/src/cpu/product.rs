@@ -3,12 +3,15 @@
 //! A task is one panel of weights and one band of rows. Each block of the panel stays in the first-level cache
 //! while the band's tiles stream past it.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 use half::bf16;
 use rayon::prelude::*;
 
 use super::{
     disjoint::{Disjoint, filled},
+    hadamard,
     int8::Int8,
     math,
     simd::Simd,
@@ -16,8 +19,7 @@ use super::{
 };
 use crate::{
     PackedMatrix, Precision,
-    matrix::{FloatBlock, Int8Block, PANEL},
-    rotation::rotate,
+    matrix::{FLOAT_DEPTH, FloatBlock, Int8Block, PANEL},
 };
 
 /// Taller bands would push their sums out of the second-level cache; shorter ones would wait for their weights.
@@ -33,18 +35,41 @@ pub(super) struct Input<'a> {
     pub norm: Option<(&'a [f32], f32)>,
 }
 
-/// A task's results: 64 outputs for each row from `first_row` on.
+/// A task's results: 64 outputs for each of its rows.
 struct Band<'a> {
-    first_row: usize,
+    rows: Range<usize>,
     panel: usize,
     tiles: &'a [Tile],
-    rows: usize,
+    scales: &'a [f32; PANEL],
 }
 
 impl Band<'_> {
+    /// `write` must be `#[inline(always)]`.
+    fn each_row(&self, simd: impl Simd, write: impl Fn(usize, &[f32; PANEL])) {
+        simd.vectorise(
+            #[inline(always)]
+            || {
+                for (index, row) in self.rows.clone().enumerate() {
+                    let mut sums = self.tiles[index / ROWS].0[index % ROWS];
+                    for (sum, scale) in sums.iter_mut().zip(self.scales) {
+                        *sum *= scale;
+                    }
+                    write(row, &sums);
+                }
+            },
+        );
+    }
+
+    /// This panel's cells in one row of the output.
+    ///
+    /// # Safety
+    /// `row` must be one of the band's, which no other band has in this panel.
     #[inline(always)]
-    fn rows(&self) -> impl Iterator<Item = (usize, &[f32; PANEL])> {
-        (0..self.rows).map(|row| (self.first_row + row, &self.tiles[row / ROWS].0[row % ROWS]))
+    #[expect(clippy::mut_from_ref)]
+    unsafe fn cells<'a, T>(&self, out: &'a Disjoint<T>, row: usize, width: usize, per_panel: usize) -> &'a mut [T] {
+        let column = self.panel * per_panel;
+        // SAFETY: by the caller's promise.
+        unsafe { out.part(row * width + column, per_panel.min(width - column)) }
     }
 }
 
@@ -54,10 +79,18 @@ pub(super) fn project(kernel: impl Int8, input: Input, weights: &PackedMatrix) -
     unsafe {
         filled(rows * width, |out| {
             multiply(kernel, input, weights, &|band| {
-                let (column, count) = (band.panel * PANEL, PANEL.min(width - band.panel * PANEL));
-                for (row, sums) in band.rows() {
-                    out.part(row * width + column, count).write_copy_of_slice(&sums[..count]);
-                }
+                band.each_row(
+                    kernel.simd(),
+                    #[inline(always)]
+                    |row, sums| {
+                        let cells = band.cells(out, row, width, PANEL);
+                        // With its length known, a whole panel is copied without a call.
+                        match cells.first_chunk_mut::<PANEL>() {
+                            Some(whole) => whole.write_copy_of_slice(sums),
+                            None => cells.write_copy_of_slice(&sums[..cells.len()]),
+                        };
+                    },
+                );
             });
         })
     }
@@ -70,16 +103,15 @@ pub(super) fn gated(kernel: impl Int8, input: Input, weights: &PackedMatrix) -> 
     unsafe {
         filled(rows * width, |out| {
             multiply(kernel, input, weights, &|band| {
-                kernel.simd().vectorise(
+                band.each_row(
+                    kernel.simd(),
                     #[inline(always)]
-                    || {
-                        for (row, sums) in band.rows() {
-                            let mut gated = [0.0; HALF];
-                            for (i, gated) in gated.iter_mut().enumerate() {
-                                *gated = math::silu(sums[i]) * sums[HALF + i];
-                            }
-                            out.part(row * width + band.panel * HALF, HALF).write_copy_of_slice(&gated);
+                    |row, sums| {
+                        let mut gated = [0.0; HALF];
+                        for (i, gated) in gated.iter_mut().enumerate() {
+                            *gated = math::silu(sums[i]) * sums[HALF + i];
                         }
+                        band.cells(out, row, width, HALF)[..HALF].write_copy_of_slice(&gated);
                     },
                 );
             });
@@ -88,28 +120,35 @@ pub(super) fn gated(kernel: impl Int8, input: Input, weights: &PackedMatrix) -> 
 }
 
 pub(super) fn accumulate(kernel: impl Int8, input: Input, weights: &PackedMatrix, residual: &mut [f32]) {
-    let (residual, width) = (Disjoint::new(residual), weights.outputs);
+    let (residual, width, simd) = (Disjoint::new(residual), weights.outputs, kernel.simd());
     multiply(kernel, input, weights, &|band| {
-        let (column, count) = (band.panel * PANEL, PANEL.min(width - band.panel * PANEL));
-        for (row, sums) in band.rows() {
-            // SAFETY: no other band has this row of this panel.
-            for (cell, sum) in unsafe { residual.part(row * width + column, count) }.iter_mut().zip(sums) {
-                *cell += sum;
-            }
-        }
+        band.each_row(
+            simd,
+            #[inline(always)]
+            |row, sums| {
+                // SAFETY: the row is the band's own.
+                let cells = unsafe { band.cells(&residual, row, width, PANEL) };
+                simd.prefetch_floats(cells.as_ptr().wrapping_add(ROWS * width), PANEL);
+                for (cell, sum) in cells.iter_mut().zip(sums) {
+                    *cell += sum;
+                }
+            },
+        );
     });
 }
 
 fn multiply<K: Int8>(kernel: K, input: Input, weights: &PackedMatrix, finish: &(dyn Fn(Band) + Sync)) {
     let simd = kernel.simd();
     let product = Product { simd, input, weights, finish };
-    let float_tiles =
-        || product.tiles(|values, row, tile: &mut Tile| tile.0[row][..values.len()].copy_from_slice(values));
+    let float_tiles = || product.tiles(|values: &mut [f32; FLOAT_DEPTH], row, tile: &mut Tile| tile.0[row] = *values);
     match weights.precision {
         Precision::Int8 => {
             let tiles = product.tiles(
                 #[inline(always)]
-                |values, row, tile| kernel.quantise(&rotate(values), row, tile),
+                |values, row, tile| {
+                    hadamard::rotate(simd, values);
+                    kernel.quantise(values, row, tile);
+                },
             );
             product.run(&tiles, |sums, tiles, block: &Int8Block| {
                 sweep(simd, sums, tiles, block, |sums, tile| kernel.add_product(sums, tile, block));
@@ -154,9 +193,12 @@ impl<S: Simd> Product<'_, S> {
     }
 
     /// Cuts the normalised input into tiles, ordered by block and then by row.
-    fn tiles<T: Zeroable + Send>(&self, place: impl Fn(&[f32], usize, &mut T) + Sync) -> Vec<T> {
-        let (width, depth) = (self.weights.inputs, self.weights.precision.block_depth());
-        let (blocks, per_block) = (width.div_ceil(depth), self.rows().div_ceil(ROWS));
+    fn tiles<T, const DEPTH: usize>(&self, place: impl Fn(&mut [f32; DEPTH], usize, &mut T) + Sync) -> Vec<T>
+    where
+        T: Zeroable + Send,
+    {
+        let (width, norm) = (self.weights.inputs, self.input.norm);
+        let (blocks, per_block) = (width.div_ceil(DEPTH), self.rows().div_ceil(ROWS));
         // SAFETY: each task zeroes its own tile of every block before it reads it, and the tasks cover all tiles.
         unsafe {
             filled(blocks * per_block, |tiles| {
@@ -164,18 +206,21 @@ impl<S: Simd> Product<'_, S> {
                     self.simd.vectorise(
                         #[inline(always)]
                         || {
-                            let mut normalised = Vec::new();
-                            if let Some((weight, eps)) = self.input.norm {
-                                normalised.resize(rows.len(), 0.0);
-                                for (row, into) in rows.chunks(width).zip(normalised.chunks_mut(width)) {
-                                    math::normalise(row, weight, eps, into);
-                                }
+                            let mut factors = [1.0; ROWS];
+                            for (factor, row) in factors.iter_mut().zip(rows.chunks(width)) {
+                                *factor = if let Some((_, eps)) = norm { math::inverse_rms(row, eps) } else { 1.0 };
                             }
-                            let rows = if normalised.is_empty() { rows } else { &normalised };
+                            let mut piece = [0.0; DEPTH];
                             for block in 0..blocks {
                                 let tile = tiles.part(block * per_block + index, 1)[0].write(T::zeroed());
+                                let weight = norm.map_or(&[1.0; DEPTH][..], |(weight, _)| &weight[block * DEPTH..]);
                                 for (row, values) in rows.chunks(width).enumerate() {
-                                    place(&values[block * depth..width.min((block + 1) * depth)], row, tile);
+                                    let values = &values[block * DEPTH..];
+                                    math::weigh(values, factors[row], weight, &mut piece);
+                                    if values.len() < DEPTH {
+                                        piece[values.len()..].fill(0.0);
+                                    }
+                                    place(&mut piece, row, tile);
                                 }
                             }
                         },
@@ -197,13 +242,8 @@ impl<S: Simd> Product<'_, S> {
             for (block, tiles) in blocks.iter().zip(tiles.chunks(per_block)) {
                 add_block(&mut sums, &tiles[span.clone()], block);
             }
-            for row in sums.iter_mut().flat_map(|tile| &mut tile.0) {
-                for (sum, scale) in row.iter_mut().zip(scales) {
-                    *sum *= scale;
-                }
-            }
-            let (first_row, end) = (span.start * ROWS, self.rows().min(span.end * ROWS));
-            (self.finish)(Band { first_row, panel, tiles: &sums, rows: end - first_row });
+            let rows = span.start * ROWS..self.rows().min(span.end * ROWS);
+            (self.finish)(Band { rows, panel, tiles: &sums, scales: scales.first_chunk().unwrap_or(&[1.0; PANEL]) });
         });
     }
 }

@@ -36,4 +36,11 @@ pub(in crate::cpu) trait Simd: Copy + Send + Sync {
     /// Asks for the cache line at `address`, which need not be valid.
     #[inline(always)]
     fn prefetch(self, _address: *const u8) {}
+
+    #[inline(always)]
+    fn prefetch_floats(self, start: *const f32, count: usize) {
+        for line in 0..count / 16 {
+            self.prefetch(start.wrapping_add(16 * line).cast());
+        }
+    }
 }
