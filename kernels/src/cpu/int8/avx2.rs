@@ -13,6 +13,7 @@
 
 #[allow(clippy::wildcard_imports, reason = "some thirty intrinsics")]
 use std::arch::x86_64::*;
+use std::{arch::asm, mem::offset_of};
 
 use bytemuck::{Zeroable, cast};
 
@@ -28,6 +29,8 @@ use crate::{
 
 const STEPS: usize = SPAN / QUAD;
 const SPANS: usize = GROUP / SPAN;
+/// Outputs in two vectors.
+const STRIP: usize = 16;
 /// The longest chain of activations, before rounding.
 const MAX_LENGTH: f32 = (i16::MAX as f32 / MAX_CHAIN_LENGTH).floor() - CHAIN_ROUNDING;
 /// Fine enough to fit any chain's scale, and small enough that a group's total fits 32 bits.
@@ -148,37 +151,82 @@ fn quantise(rotated: &[f32; GROUP], row: usize, into: &mut Quantised) {
 #[inline(never)]
 #[target_feature(enable = "avx2,fma")]
 fn add_product(simd: Avx2, tile: &mut Tile, activations: &Quantised, weights: &Int8Block) {
-    for strip in 0..PANEL / 16 {
-        let mut wide = [[_mm256_setzero_si256(); 2]; ROWS];
-        for (span, weights) in activations.spans.iter().zip(weights.as_chunks::<STEPS>().0) {
-            let mut narrow = [[_mm256_setzero_si256(); 2]; ROWS];
-            for row in 0..ROWS {
-                narrow[row] = [_mm256_set1_epi32(span.offsets[row]); 2];
-            }
-            for step in 0..STEPS {
-                let weights: [__m256i; 2] = cast(weights[step].as_chunks::<16>().0[strip]);
-                for row in 0..ROWS {
-                    let quad = _mm256_set1_epi32(span.quads[step][row]);
-                    for vector in 0..2 {
-                        let products = _mm256_maddubs_epi16(weights[vector], quad);
-                        narrow[row][vector] = _mm256_add_epi16(narrow[row][vector], products);
-                    }
-                }
-            }
-            for row in 0..ROWS {
-                let multipliers = _mm256_set1_epi32(span.multipliers[row]);
-                for vector in 0..2 {
-                    let widened = _mm256_madd_epi16(narrow[row][vector], multipliers);
-                    wide[row][vector] = _mm256_add_epi32(wide[row][vector], widened);
-                }
-            }
-        }
+    for strip in 0..PANEL / STRIP {
+        let totals = strip_totals(&activations.spans, weights, strip);
         for row in 0..ROWS {
             let scale = simd.splat(activations.scales[row]);
             for vector in 0..2 {
-                let cells = &mut tile.0[row][strip * 16 + vector * 8..];
-                simd.store(simd.mul_add(_mm256_cvtepi32_ps(wide[row][vector]), scale, simd.load(cells)), cells);
+                let cells = &mut tile.0[row][strip * STRIP + vector * 8..];
+                simd.store(simd.mul_add(_mm256_cvtepi32_ps(totals[row][vector]), scale, simd.load(cells)), cells);
             }
         }
     }
+}
+
+/// The loop needs all 16 registers. From intrinsics the compiler reorders the sums and spills them.
+#[inline]
+#[target_feature(enable = "avx2,fma")]
+fn strip_totals(spans: &[Span; SPANS], weights: &Int8Block, strip: usize) -> [[__m256i; 2]; ROWS] {
+    assert!(strip < PANEL / STRIP);
+    let mut totals = [[_mm256_setzero_si256(); 2]; ROWS];
+    // SAFETY: it reads the spans and one strip of the block, and writes `totals`. Vector registers are clobbered.
+    unsafe {
+        asm!(
+            // Row r sums in ymm r and ymm (r + 6). Registers 12 and 13 hold a step's weights.
+            ".macro each_row action, step=0",
+            "  \\action \\step, 0, 6; \\action \\step, 1, 7; \\action \\step, 2, 8",
+            "  \\action \\step, 3, 9; \\action \\step, 4, 10; \\action \\step, 5, 11",
+            ".endm",
+            ".macro multiply step, row, twin",
+            "  vpbroadcastd ymm14, [{span} + {quads} + 4 * {rows} * \\step + 4 * \\row]",
+            "  vpmaddubsw ymm15, ymm12, ymm14",
+            "  vpmaddubsw ymm14, ymm13, ymm14",
+            "  .if \\step == 0",
+            "    vpbroadcastd ymm\\row, [{span} + {offsets} + 4 * \\row]",
+            "    vpaddw ymm\\twin, ymm\\row, ymm14",
+            "  .else",
+            "    vpaddw ymm\\twin, ymm\\twin, ymm14",
+            "  .endif",
+            "  vpaddw ymm\\row, ymm\\row, ymm15",
+            ".endm",
+            ".macro widen step, row, twin",
+            "  vpbroadcastd ymm14, [{span} + {multipliers} + 4 * \\row]",
+            "  vpmaddwd ymm\\row, ymm\\row, ymm14",
+            "  vpmaddwd ymm\\twin, ymm\\twin, ymm14",
+            "  vpaddd ymm\\row, ymm\\row, [{totals} + 64 * \\row]",
+            "  vpaddd ymm\\twin, ymm\\twin, [{totals} + 64 * \\row + 32]",
+            "  vmovdqa [{totals} + 64 * \\row], ymm\\row",
+            "  vmovdqa [{totals} + 64 * \\row + 32], ymm\\twin",
+            ".endm",
+            ".p2align 6",
+            "2:",
+            ".irp step, 0, 1, 2, 3, 4, 5, 6, 7",
+            "  vmovdqu ymm12, [{weights} + {step_bytes} * \\step]",
+            "  vmovdqu ymm13, [{weights} + {step_bytes} * \\step + 32]",
+            "  each_row multiply, \\step",
+            ".endr",
+            "each_row widen",
+            "add {weights}, {step_bytes} * 8",
+            "add {span}, {span_bytes}",
+            "cmp {span}, {end}",
+            "jne 2b",
+            ".purgem each_row; .purgem multiply; .purgem widen",
+            span = inout(reg) spans.as_ptr() => _,
+            end = in(reg) spans.as_ptr_range().end,
+            weights = inout(reg) weights.as_flattened()[strip * STRIP..].as_ptr() => _,
+            totals = in(reg) totals.as_mut_ptr(),
+            rows = const ROWS,
+            offsets = const offset_of!(Span, offsets),
+            quads = const offset_of!(Span, quads),
+            multipliers = const offset_of!(Span, multipliers),
+            span_bytes = const size_of::<Span>(),
+            step_bytes = const PANEL * QUAD,
+            out("ymm0") _, out("ymm1") _, out("ymm2") _, out("ymm3") _,
+            out("ymm4") _, out("ymm5") _, out("ymm6") _, out("ymm7") _,
+            out("ymm8") _, out("ymm9") _, out("ymm10") _, out("ymm11") _,
+            out("ymm12") _, out("ymm13") _, out("ymm14") _, out("ymm15") _,
+            options(nostack),
+        );
+    }
+    totals
 }
