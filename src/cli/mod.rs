@@ -1,11 +1,13 @@
 //! The command line: one file per command, and the mapping of results to exit codes.
 
 mod acp;
+mod ask;
 mod audit;
 mod check;
 mod gate;
 mod hook;
 mod mcp;
+mod pull;
 mod route;
 mod serve;
 
@@ -42,6 +44,10 @@ enum Command {
     Route(route::Args),
     /// Share the local model over HTTP, for clients that set `KEV_URL`
     Serve(serve::Args),
+    /// Put System One requests to the model as one batch; prints one response a line
+    Ask(ask::Args),
+    /// Download, prepare and self-test the local model
+    Pull(pull::Args),
 }
 
 /// What a command that ran to its end found. An error exits with 2.
@@ -63,6 +69,8 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Acp(args) => acp::run(&args),
         Command::Route(args) => route::run(&args),
         Command::Serve(args) => serve::run(&args),
+        Command::Ask(args) => ask::run(&args),
+        Command::Pull(args) => pull::run(&args),
     }
 }
 

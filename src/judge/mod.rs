@@ -1,13 +1,14 @@
 //! Whatever answers System One requests. Nothing outside this module knows which model does.
 
 mod http;
+pub mod kev;
 
 use std::time::Instant;
 
 use anyhow::Context;
 pub use clear_head_models::system_one::{Answer, Content, Criteria, Question, Request, Response};
 
-use self::http::HttpJudge;
+use self::{http::HttpJudge, kev::LocalKev};
 use crate::settings::{Backend, Settings};
 
 /// The judge that the settings choose, if any. Nothing is loaded or contacted until it is asked.
@@ -16,7 +17,7 @@ pub fn open(settings: &Settings) -> Option<Box<dyn Judge>> {
         (Backend::Rules, _) => None,
         (Backend::Jev, _) => Some(Box::new(HttpJudge::jev(settings))),
         (Backend::Kev, Some(origin)) => Some(Box::new(HttpJudge::kev(origin, settings))),
-        (Backend::Kev, None) => None, // hub: LocalKev goes here
+        (Backend::Kev, None) => Some(Box::new(LocalKev::new(settings))),
     }
 }
 

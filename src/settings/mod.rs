@@ -9,7 +9,7 @@ use std::{fmt, time::Duration};
 
 use anyhow::Result;
 use clap::ValueEnum;
-use clear_head_models::{DeviceChoice, Precision};
+use clear_head_models::{DeviceChoice, Precision, hub::Hub};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
@@ -63,8 +63,11 @@ pub struct KevSettings {
     pub model: Option<String>,
     pub base: Option<String>,
     pub device: DeviceChoice,
-    /// `None` leaves the choice to the device.
+    /// `None` means int8, or bf16 if that fails the self-test.
     pub precision: Option<Precision>,
+    /// A fault in the `HF_*` variables, which other tools share, matters only to the in-process model.
+    pub hub: Result<Hub, String>,
+    pub cache_verdicts: bool,
     /// A System One server that stands in for the in-process model.
     pub url: Option<Origin>,
     pub api_key: Option<SecretString>,
@@ -121,6 +124,8 @@ impl KevSettings {
             base: variables.location("KEV_BASE"),
             device: device?.unwrap_or(DeviceChoice::Auto),
             precision: precision?.flatten(),
+            hub: Hub::from_variables(|name| variables.get(name).map(str::to_owned)).map_err(|error| error.to_string()),
+            cache_verdicts: variables.switch("KEV_CACHE").unwrap_or(true),
             url: variables.origin("KEV_URL")?.or(local_server?),
             api_key: variables.key("KEV_API_KEY")?,
         })
