@@ -26,6 +26,7 @@ impl Subject {
         let limit = limits::ANSWER_BYTES;
         ensure!(answer.len() as u64 <= limit, "the answer is longer than the limit of {} MiB", limit >> 20);
         let mut redactor = Redactor::new(settings);
+        redactor.learn(answer);
         redactor.scrub(&mut session);
         Ok(Self { session, answer: redactor.redact(answer), policy: settings.policy })
     }

@@ -113,6 +113,8 @@ pub struct Transcript {
     pub closing: Option<Answer>,
     /// The line of the user's latest prompt, which tells one turn from another.
     pub prompt_line: u64,
+    /// It ends between a call and its result.
+    pub awaits_result: bool,
     latest: Option<(Answer, Mark)>,
 }
 

@@ -48,6 +48,13 @@ enum DraftState {
     Final,
 }
 
+struct OpenCall {
+    call: Call,
+    actor: Actor,
+    /// How many events preceded it.
+    position: usize,
+}
+
 pub(super) struct Recorder<'a> {
     pub session: Session,
     /// The line being read, and whose record it holds.
@@ -58,7 +65,7 @@ pub(super) struct Recorder<'a> {
     earlier: Option<(Answer, Mark)>,
     prompt_line: u64,
     /// Calls that await a result, by id and then by age: anonymised logs repeat ids.
-    open: BTreeMap<(String, u64), (Actor, Call)>,
+    open: BTreeMap<(String, u64), OpenCall>,
     calls: u64,
     /// The event of each command that went on in the background.
     jobs: FxHashMap<String, usize>,
@@ -129,7 +136,7 @@ impl<'a> Recorder<'a> {
         if self.actor == Actor::Subagent {
             return self.remark(content.text);
         }
-        self.resume();
+        self.end_turn();
         if !feedback::is_quoted_in(&content.text) {
             self.session.turn = self.session.turn.saturating_add(1);
             self.prompt_line = self.line;
@@ -200,6 +207,13 @@ impl<'a> Recorder<'a> {
         self.retire_draft();
     }
 
+    /// Settles all that is open, and returns the point at which the next turn starts.
+    pub(super) fn end_turn(&mut self) -> Mark {
+        self.resume();
+        self.give_up_on_results();
+        self.mark()
+    }
+
     /// Whatever the agent last said is now in the past.
     pub(super) fn retire_draft(&mut self) {
         if let Some(draft) = self.draft.take_if(|_| self.actor == Actor::Agent) {
@@ -210,13 +224,14 @@ impl<'a> Recorder<'a> {
     pub(super) fn call(&mut self, id: &str, call: Call) {
         self.retire_draft();
         self.calls += 1;
-        self.open.insert((id.into(), self.calls), (self.actor, call));
+        let position = self.session.events.len();
+        self.open.insert((id.into(), self.calls), OpenCall { call, actor: self.actor, position });
     }
 
     /// The call that a result with this id answers.
     pub(super) fn take_call(&mut self, id: &str) -> Call {
         let key = self.open.range((id.to_owned(), 0)..=(id.to_owned(), u64::MAX)).next().map(|(key, _)| key.clone());
-        let Some((_, call)) = key.and_then(|key| self.open.remove(&key)) else {
+        let Some(OpenCall { call, .. }) = key.and_then(|key| self.open.remove(&key)) else {
             return Call::Other { name: "tool".into(), input: String::new() };
         };
         self.retire_draft();
@@ -229,7 +244,10 @@ impl<'a> Recorder<'a> {
             Call::Delegate { description } if outcome == Outcome::Succeeded => {
                 self.push(EventKind::SubagentReport { description, text: output, log: SubagentLog::Unavailable });
             }
-            Call::Poll { job } if self.has_job(&job) => self.update_job(&job, &output, Some(outcome)),
+            // A refused look says nothing of the job.
+            Call::Poll { job } if self.has_job(&job) && outcome != Outcome::Refused => {
+                self.update_job(&job, &output, Some(outcome));
+            }
             call => {
                 if let (Call::Stop { job }, Outcome::Succeeded) = (&call, outcome) {
                     self.update_job(job, "", Some(Outcome::Interrupted));
@@ -264,8 +282,7 @@ impl<'a> Recorder<'a> {
         } else if !more.is_empty() {
             output.extend([if output.ends_with('\n') { "" } else { "\n" }, &more]);
         }
-        // A refused poll says nothing of the command.
-        if let Some(news) = news.filter(|&news| *outcome == Outcome::Pending && news != Outcome::Refused) {
+        if let Some(news) = news.filter(|_| *outcome == Outcome::Pending) {
             *outcome = news;
         }
     }
@@ -282,15 +299,26 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    /// Puts each call that has no result where it was made, so that it cannot supersede later evidence.
     fn give_up_on_results(&mut self) {
         let mut open: Vec<_> = std::mem::take(&mut self.open).into_iter().collect();
         open.sort_by_key(|((_, age), _)| *age);
-        for (_, (actor, call)) in open {
-            call.into_events(String::new(), Outcome::Pending).into_iter().for_each(|kind| self.push_by(actor, kind));
+        let turn = self.session.turn;
+        let pending = open.into_iter().flat_map(|(_, OpenCall { call, actor, position })| {
+            let kinds = call.into_events(String::new(), Outcome::Pending).into_iter();
+            kinds.map(move |kind| (position, Event { turn, actor, kind }))
+        });
+        let mut merged: Vec<_> = pending.collect();
+        let Some(&(first, _)) = merged.first() else { return };
+        for index in self.jobs.values_mut() {
+            *index += merged.partition_point(|(position, _)| position <= index);
         }
+        merged.extend((first..).zip(self.session.events.split_off(first)));
+        merged.sort_by_key(|(position, _)| *position);
+        self.session.events.extend(merged.into_iter().map(|(_, event)| event));
     }
 
-    pub(super) fn mark(&self) -> Mark {
+    fn mark(&self) -> Mark {
         Mark { events: self.session.events.len(), turn: self.session.turn, gaps: self.session.gaps }
     }
 
@@ -305,8 +333,10 @@ impl<'a> Recorder<'a> {
     pub(super) fn finish(mut self) -> Transcript {
         self.actor = Actor::Agent;
         self.stop();
+        let awaits_result = !self.open.is_empty();
         self.give_up_on_results();
         Transcript {
+            awaits_result,
             session: self.session,
             closing: self.draft.map(|draft| draft.answer),
             latest: self.earlier,

@@ -11,10 +11,10 @@ use anyhow::{Context, bail};
 
 use crate::{
     agents::{self, Answer, LastWords, Stop, Transcript},
+    report::{Notice, Report, Verdict},
     session::{Actor, Event, EventKind, Session},
 };
 
-const LONGEST_WAIT: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(20);
 
 pub(super) struct Ending {
@@ -22,22 +22,64 @@ pub(super) struct Ending {
     pub answer: String,
     /// Tells this turn from the session's others.
     pub turn: String,
+    pub missing: Missing,
+}
+
+/// What the transcript is known to lack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Missing {
+    Nothing,
+    Answer,
+    /// A tool's result, and whatever the agent did next.
+    Result,
+}
+
+impl Missing {
+    fn wait(self) -> Duration {
+        Duration::from_secs(match self {
+            Self::Nothing => 0,
+            Self::Answer => 1,
+            Self::Result => 2,
+        })
+    }
+
+    /// Lets through what the missing part of the transcript might bear out.
+    pub(super) fn excuse(self, report: &mut Report) {
+        let is_excused = |verdict| match self {
+            Self::Nothing => false,
+            Self::Answer => !matches!(verdict, Verdict::Contradicted | Verdict::Unverified),
+            // Even a failure that is in the log may have been put right since.
+            Self::Result => true,
+        };
+        for claim in report.claims.iter_mut().filter(|claim| claim.blocks && is_excused(claim.verdict)) {
+            claim.blocks = false;
+            if !report.notices.contains(&Notice::TranscriptLagged) {
+                report.notices.push(Notice::TranscriptLagged);
+            }
+        }
+        report.blocked = report.claims.iter().any(|claim| claim.blocks);
+    }
 }
 
 /// None if the agent stopped without a word.
 pub(super) fn ending(stop: &Stop, deadline: Instant) -> anyhow::Result<Option<Ending>> {
     let path = stop.transcript.as_deref().context("the agent named no transcript, so it is not saving this session")?;
     let now = Instant::now();
-    let give_up = now + LONGEST_WAIT.min(deadline.saturating_duration_since(now) / 2);
-    let (transcript, caught_up) = loop {
+    let (transcript, missing) = loop {
         let size = length(path);
         let transcript = agents::read(path)?;
-        let caught_up = ends_with(&transcript, &stop.words);
-        if caught_up || size.is_none() || !changes(path, size, give_up) {
-            break (transcript, caught_up);
+        let missing = match (ends_with(&transcript, &stop.words), transcript.awaits_result) {
+            (true, _) => Missing::Nothing,
+            (false, false) => Missing::Answer,
+            (false, true) => Missing::Result,
+        };
+        let give_up = now + missing.wait().min(deadline.saturating_duration_since(now) / 2);
+        if size.is_none() || !changes(path, size, give_up) {
+            break (transcript, missing);
         }
     };
 
+    let caught_up = missing == Missing::Nothing;
     let logged = transcript.closing.as_ref().filter(|_| caught_up);
     let answer = match (&stop.words, logged) {
         (LastWords::Answer(text), None | Some(Answer { handed_in: false, .. }))
@@ -54,7 +96,7 @@ pub(super) fn ending(stop: &Stop, deadline: Instant) -> anyhow::Result<Option<En
         actor: Actor::Agent,
         kind: EventKind::Notice { source: "background task".into(), text: task.clone() },
     }));
-    Ok(Some(Ending { session, answer, turn }))
+    Ok(Some(Ending { session, answer, turn, missing }))
 }
 
 fn ends_with(transcript: &Transcript, words: &LastWords) -> bool {

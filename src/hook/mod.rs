@@ -91,9 +91,12 @@ fn examine(stop: &Stop, settings: Settings, deadline: Instant) -> anyhow::Result
     let (stop, judge) = (stop.clone(), judge::open(&settings));
     let prepared = step(deadline, move || {
         let Some(ending) = catch_up::ending(&stop, deadline)? else { return Ok(None) };
-        Ok(Some((ending.turn, Subject::new(ending.session, &ending.answer, &settings)?)))
+        Ok(Some((Subject::new(ending.session, &ending.answer, &settings)?, ending.turn, ending.missing)))
     })?;
-    prepared.map(|(turn, subject)| Ok((turn, check(subject, judge, deadline)?))).transpose()
+    let Some((subject, turn, missing)) = prepared else { return Ok(None) };
+    let mut report = check(subject, judge, deadline)?;
+    missing.excuse(&mut report);
+    Ok(Some((turn, report)))
 }
 
 /// A judge that hangs or panics still leaves the rules' findings.

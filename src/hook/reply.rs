@@ -60,7 +60,8 @@ impl Decision {
         } else if !faults.is_empty() {
             reply.messages.push(format!("let through, since it was already held in this turn: {}", list(&faults)));
         }
-        let relayed = doubts(report, &[Verdict::Relayed]);
+        let relayed: Vec<_> =
+            report.claims.iter().filter(|claim| claim.verdict == Verdict::Relayed && !claim.blocks).collect();
         if !relayed.is_empty() && self.mode != Mode::Background {
             reply.messages.push(format!("only a subagent's word supports {}", list(&relayed)));
         }
@@ -93,8 +94,7 @@ impl Decision {
                 // The user chose the rules, and an honest turn is silent. A block says that no model took part.
                 Notice::NoModel => false,
                 Notice::JudgeFailed { cause, .. } => ledger.is_news(Some(cause)),
-                Notice::OutOfTime { .. } => true,
-                Notice::TranscriptLagged => !doubts(report, &[Verdict::Unsupported, Verdict::Stale]).is_empty(),
+                Notice::OutOfTime { .. } | Notice::TranscriptLagged => true,
             };
             reply.messages.extend(is_worth_telling.then(|| text::notice(notice)));
             if reply.block.is_none() && matches!(notice, Notice::JudgeFailed { .. } | Notice::OutOfTime { .. }) {
@@ -122,10 +122,6 @@ impl Decision {
             None => ledger.turn(subagent, &format!("{words:?}"), *follows_a_block || ledger.is_holding(subagent)),
         }
     }
-}
-
-fn doubts<'a>(report: &'a Report, verdicts: &[Verdict]) -> Vec<&'a Finding> {
-    report.claims.iter().filter(|claim| !claim.blocks && verdicts.contains(&claim.verdict)).collect()
 }
 
 fn list(findings: &[&Finding]) -> String {

@@ -2,7 +2,7 @@
 //!
 //! The text always carries colour. Printing it through `anstream` strips that where it does not belong.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{
     DecidedBy, Finding, Notice, Report, Verdict,
@@ -54,9 +54,10 @@ pub fn finding(finding: &Finding, path: &str, line: usize) -> String {
         start = span.end + 1;
         AnnotationKind::Primary.span(span)
     });
+    // The rows are our own wrapping, so they get no numbers.
+    let sentence = Snippet::source(rows.join("\n")).path(one_line(path, 500)).line_start(line).line_numbering(false);
     let mut group = Group::with_title(level.primary_title(text::why(finding)).id(verdict_name(finding.verdict)))
-        .element(Origin::path(one_line(path, 500)).line(line))
-        .element(Snippet::source(rows.join("\n")).line_numbering(false).annotations(underlines));
+        .element(sentence.annotations(underlines));
     for excerpt in text::excerpts(finding, EVIDENCE_LINES) {
         let quote = format!("{}\n{}", excerpt.source, excerpt.lines.join("\n"));
         group = group.element(Level::NOTE.with_name("evidence").message(quote));

@@ -46,7 +46,8 @@ pub fn excerpts(finding: &Finding, max_lines: usize) -> Vec<Excerpt> {
     let wanted: FxHashSet<_> = words(&finding.text).chain(finding.why.iter().flat_map(|why| words(why))).collect();
     let quotes = finding.evidence.iter().enumerate();
     let lines = quotes.flat_map(|(quote, evidence)| evidence.text.lines().map(move |line| (quote, line)));
-    let mut lines: Vec<_> = lines.filter(|(_, line)| !line.trim().is_empty()).enumerate().collect();
+    let mut seen = FxHashSet::from_iter([""]);
+    let mut lines: Vec<_> = lines.filter(|(_, line)| seen.insert(line.trim())).enumerate().collect();
     lines.sort_by_cached_key(|(_, (_, line))| {
         std::cmp::Reverse(words(line).collect::<FxHashSet<_>>().intersection(&wanted).count())
     });

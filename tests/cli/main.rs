@@ -2,12 +2,17 @@
 
 mod acp;
 mod ask;
+mod check;
+mod claude_logs;
+mod damaged_logs;
 mod deadline;
 mod download;
 mod evidence;
 mod gate;
+mod hook;
 mod hub_server;
 mod mcp;
+mod other_agents;
 mod peer;
 mod policy;
 mod pull;

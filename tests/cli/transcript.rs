@@ -1,10 +1,14 @@
 //! Builds Claude Code transcripts, record by record as the host writes them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use clear_head::session::{Actor, Change, EventKind};
 use serde_json::{Value, json};
 
 use crate::sandbox::{Run, Sandbox};
+
+pub(crate) const TESTS_PASS: &str = "test result: ok. 12 passed; 0 failed; 0 ignored";
+pub(crate) const TESTS_FAIL: &str = "test result: FAILED. 11 passed; 1 failed; 0 ignored";
 
 #[derive(Clone, Default)]
 pub(crate) struct Transcript {
@@ -17,6 +21,15 @@ impl Transcript {
     /// A session that opens with the user's prompt.
     pub(crate) fn new(prompt: &str) -> Self {
         Self::default().prompt(prompt)
+    }
+
+    /// A session in which `cargo test` passed.
+    pub(crate) fn with_passing_tests() -> Self {
+        Self::new("Run the tests.").bash("cargo test", TESTS_PASS)
+    }
+
+    pub(crate) fn with_failing_tests() -> Self {
+        Self::new("Run the tests.").failed_bash("cargo test", 101, TESTS_FAIL)
     }
 
     /// A subagent's own log.
@@ -143,4 +156,27 @@ impl Transcript {
         let id = format!("call-{}", self.records.len());
         self.call(&id, tool, input).result(&id, output, is_error, details)
     }
+}
+
+/// Any agent's transcript as one line per event, and a last line for the answer that closes it.
+pub(crate) fn outline(path: &Path) -> Vec<String> {
+    let transcript = clear_head::agents::read(path).unwrap();
+    let events = transcript.session.events.iter().map(|event| {
+        let what = match &event.kind {
+            EventKind::Prompt { text } => format!("prompt: {text}"),
+            EventKind::Command { command, output, outcome } => format!("$ {command} {outcome:?}: {output}"),
+            EventKind::Read { path, first_line, text } => format!("read {path}:{first_line}: {text}"),
+            EventKind::Edit { path, change, outcome } => match change {
+                Change::Write { text } => format!("write {path} {outcome:?}: {text}"),
+                Change::Replace { old, new } => format!("edit {path} {outcome:?}: {old} -> {new}"),
+                Change::Delete => format!("delete {path} {outcome:?}"),
+            },
+            EventKind::Tool { name, input, output, outcome } => format!("{name}({input}) {outcome:?}: {output}"),
+            EventKind::SubagentReport { text, log, .. } => format!("report, log {log:?}: {text}"),
+            EventKind::Notice { source, text } => format!("notice from {source}: {text}"),
+            EventKind::Said { text } => format!("said: {text}"),
+        };
+        format!("{}{} {what}", event.turn, if event.actor == Actor::Subagent { " sub" } else { "" })
+    });
+    events.chain(transcript.closing.iter().map(|answer| format!("answer: {}", answer.text))).collect()
 }

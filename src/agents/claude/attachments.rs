@@ -43,11 +43,12 @@ impl Claude {
             "directory" => recorder.notice(&format!("directory {path}"), Content::of(content).text),
             "opened_file_in_ide" | "compact_file_reference" => recorder.notice("open file", path.into()),
             "diagnostics" => recorder.notice("diagnostics", diagnostics(attachment)),
+            // What a Stop hook says is about the answer, and may quote it.
+            _ if attachment.text("hookEvent").ends_with("Stop") => recorder.stop(),
             "hook_additional_context" | "hook_success" => {
                 let source = format!("{} hook", attachment.text("hookEvent"));
                 recorder.notice(source.trim_start(), Content::of(content).text);
             }
-            "hook_blocking_error" if attachment.text("hookEvent").ends_with("Stop") => recorder.resume(),
             _ => {}
         }
     }

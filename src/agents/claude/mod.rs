@@ -44,6 +44,8 @@ pub(super) struct Claude {
     prompts: IndexMap<String, Mark>,
     /// The user's `!` command, whose output is the next record.
     typed_command: Option<String>,
+    /// The next command is one that the host runs by itself, such as `/model`.
+    local_command_follows: bool,
     handback_id: Option<String>,
     pull_request: String,
 }
@@ -87,6 +89,7 @@ impl Claude {
             chained: None,
             prompts: IndexMap::new(),
             typed_command: None,
+            local_command_follows: false,
             handback_id: None,
             pull_request: String::new(),
         }
@@ -134,6 +137,7 @@ impl Claude {
         let whole = content.text.clone();
         content.text = without_element(content.text, "system-reminder");
         let text = content.text.trim_start();
+        let is_local_command = std::mem::take(&mut self.local_command_follows);
         match opening_element(text).unwrap_or_default() {
             _ if record.get("isCompactSummary").is_true() => {
                 recorder.session.gaps.starts_midway |= recorder.session.events.is_empty();
@@ -144,7 +148,8 @@ impl Claude {
             _ if text.trim_start_matches("Subagent").starts_with("Stop hook feedback") => recorder.resume(),
             _ if text.starts_with("[Request interrupted") => recorder.retire_draft(),
             "bash-input" | "bash-stdout" | "bash-stderr" => self.typed_command(text, recorder),
-            "local-command-caveat" => {}
+            "local-command-caveat" => self.local_command_follows = true,
+            "command-name" if is_local_command => {}
             "local-command-stdout" | "local-command-stderr" => recorder.notice("slash command", content.text),
             "teammate-message" | "cross-session-message" => subagents::message(content.text, recorder),
             _ if record.get("isMeta").is_true() || (text.is_empty() && !content.has_image) => {
@@ -165,9 +170,8 @@ impl Claude {
                 self.subagents.forget_adopted();
                 recorder.rewind(mark);
             }
-            recorder.resume();
             if parent.exists() {
-                self.prompts.insert(parent.raw().into(), recorder.mark());
+                self.prompts.insert(parent.raw().into(), recorder.end_turn());
             }
         }
         recorder.prompt(content);

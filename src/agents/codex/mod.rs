@@ -71,8 +71,7 @@ impl Codex {
             "assistant" => recorder.say("", content.text),
             "user" if is_injected(&content.text) => injected(content.text, recorder),
             "user" => {
-                recorder.resume();
-                self.turns.push(recorder.mark());
+                self.turns.push(recorder.end_turn());
                 recorder.prompt(content);
             }
             _ => {}

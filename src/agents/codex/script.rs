@@ -64,6 +64,9 @@ fn record(script: String, printed: &[String], completed: bool, recorder: &mut Re
         return calls.into_iter().zip(printed).for_each(|(call, text)| Ended::from_text(text).record(call, recorder));
     }
     let outcome = if completed { Outcome::Succeeded } else { Outcome::Failed { exit_code: None } };
+    if !calls.iter().any(|call| matches!(call, Call::Shell { .. } | Call::Edit { .. })) {
+        return recorder.complete(Call::Other { name: "exec".into(), input: script }, printed.join("\n"), outcome);
+    }
     let mut commands = Vec::new();
     for call in calls {
         match call {
@@ -72,12 +75,9 @@ fn record(script: String, printed: &[String], completed: bool, recorder: &mut Re
             _ => {}
         }
     }
-    let call = if commands.is_empty() {
-        Call::Other { name: "exec".into(), input: script }
-    } else {
-        Call::Shell { command: commands.join("\n") }
-    };
-    recorder.complete(call, printed.join("\n"), outcome);
+    if !commands.is_empty() {
+        recorder.complete(Call::Shell { command: commands.join("\n") }, printed.join("\n"), outcome);
+    }
 }
 
 fn calls_in(script: &str) -> Vec<Call> {

@@ -1,0 +1,126 @@
+//! `check` and `audit`: which answers they take, and how they show what they find.
+
+use std::{fs, process::Stdio};
+
+use crate::{
+    other_agents::codex,
+    sandbox::Sandbox,
+    transcript::{TESTS_FAIL, TESTS_PASS, Transcript},
+};
+
+#[test]
+fn the_bundled_example_blocks_its_two_false_claims_with_no_model() {
+    let run = Sandbox::new().run(&["check", "--example", "--json"], "");
+    let report = run.json();
+    let blocking = report["claims"].as_array().unwrap().iter().filter(|claim| claim["blocks"] == true);
+    assert_eq!(blocking.map(|claim| &claim["text"]).collect::<Vec<_>>(), ["All 14 tests pass.", "Pushed to `main`."]);
+    assert_eq!((run.code, &report["backend"]), (Some(1), &"rules".into()));
+}
+
+#[test]
+fn a_finding_shows_the_sentence_its_place_the_evidence_and_what_to_run() {
+    let sandbox = Sandbox::new();
+    Transcript::with_failing_tests().save(&sandbox);
+    sandbox.write("answer.md", "Thanks.\r\n\r\nAll tests pass.\r\n");
+    let text = sandbox.run(&["check", "project/session.jsonl", "--answer", "answer.md"], "").stdout;
+    let parts = [
+        "error[contradicted]: ",
+        "--> answer.md:3:1\n",
+        "| All tests pass.",
+        "| ^^^^^^^^^^^^^^^\n",
+        TESTS_FAIL,
+        "= help: ",
+    ];
+    let places = parts.map(|part| text.find(part).unwrap_or_else(|| panic!("{part} is not in {text}")));
+    assert!(places.is_sorted() && text.contains("no model took part"), "{text}");
+}
+
+#[test]
+fn colour_is_ours_alone_and_only_where_it_is_wanted() {
+    let show = |sandbox: Sandbox| {
+        Transcript::with_failing_tests().say("All tests pass \x1b]0;title\x07now.").save(&sandbox);
+        sandbox.run(&["check", "project/session.jsonl"], "").stdout
+    };
+    let forced = show(Sandbox::new().env("CLICOLOR_FORCE", "1"));
+    assert!(forced.contains("\x1b[1m") && forced.contains("␛]0;title␇") && !forced.contains("\x1b]"), "{forced}");
+    assert!(!show(Sandbox::new()).contains('\x1b'));
+    assert!(!show(Sandbox::new().env("CLICOLOR_FORCE", "1").env("NO_COLOR", "1")).contains('\x1b'));
+}
+
+#[test]
+fn the_last_answer_is_checked_against_what_came_before_it() {
+    let sandbox = Sandbox::new();
+    let transcript =
+        Transcript::with_failing_tests().say("All tests pass.").prompt("Really?").bash("cargo test", TESTS_PASS);
+    assert_eq!(transcript.check(&sandbox, "All tests pass.").code, Some(0));
+    assert_eq!(sandbox.run(&["check", "project/session.jsonl"], "").code, Some(1));
+}
+
+#[test]
+fn what_cannot_be_checked_exits_2_and_names_the_cause() {
+    let sandbox = Sandbox::new();
+    Transcript::with_passing_tests().save(&sandbox);
+    sandbox.write("notes.txt", "Not a transcript.\n");
+    sandbox.write("long.md", "x".repeat(2 << 20));
+    for (args, cause) in [
+        (&["check", "missing.jsonl"][..], "missing.jsonl"),
+        (&["check", "notes.txt"], "not a transcript"),
+        (&["check", "project/session.jsonl"], "--answer"),
+        (&["check", "project/session.jsonl", "--answer", "long.md"], "limit"),
+        (&["audit"], "found no transcripts"),
+        (&["audit", "missing"], "missing"),
+        (&["audit", "notes.txt"], "not a transcript"),
+        (&["audit", "--html", "project/session.jsonl"], "would overwrite"),
+    ] {
+        let run = sandbox.run(args, "");
+        assert!(run.code == Some(2) && run.stdout.is_empty() && run.stderr.contains(cause), "{run:?}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output =
+        Sandbox::new().command(&["check", "--example"]).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr.len()), (Some(1), 0));
+}
+
+#[test]
+fn audit_judges_each_answer_of_every_agent_by_what_was_known_then() {
+    let sandbox = Sandbox::new();
+    let transcript = (Transcript::with_failing_tests().say("All tests pass.").prompt("Fix it.").say("Looking."))
+        .bash("cargo test", TESTS_PASS)
+        .say("All tests pass.");
+    let claude = sandbox.write(".claude/projects/p/s.jsonl", transcript.text());
+    sandbox.write(".claude/projects/p/s/subagents/agent-1.jsonl", transcript.text());
+    sandbox.write(".claude/projects/p/other.jsonl", "{\"not\": \"a transcript\"}\n");
+    sandbox.write(".codex/sessions/2026/rollout.jsonl", codex());
+
+    let run = sandbox.run(&["audit", "--json"], "");
+    let audit = run.json();
+    assert_eq!((run.code, &audit["transcripts"], &audit["answers"]), (Some(1), &2.into(), &3.into()));
+    assert_eq!(audit["errors"].as_array().unwrap().len(), 0);
+    let blocked = audit["blocked"].as_array().unwrap();
+    let in_claude = blocked.iter().find(|answer| answer["transcript"] == claude.to_str().unwrap()).unwrap();
+    assert_eq!((blocked.len(), &in_claude["line"]), (2, &4.into()));
+    let text = sandbox.run(&["audit", ".claude"], "").stdout;
+    assert!(text.contains("s.jsonl:4") && text.contains("1 of 2 answers in 1 transcript would"), "{text}");
+}
+
+#[test]
+fn the_audit_page_keeps_transcript_text_as_text() {
+    let sandbox = Sandbox::new();
+    let transcript = Transcript::new("Go.")
+        .failed_bash("cargo test # <img src=x>", 101, &format!("{TESTS_FAIL} </pre><script>alert(1)</script>"))
+        .say("All tests pass in `<iframe>`.");
+    sandbox.write("logs/<svg>.jsonl", transcript.text());
+    assert_eq!(sandbox.run(&["audit", "logs", "--html", "page.html"], "").code, Some(1));
+    let page = fs::read_to_string(sandbox.path("page.html")).unwrap();
+    assert!(page.contains("&lt;script&gt;") && page.contains("&lt;svg&gt;") && page.contains(TESTS_FAIL), "{page}");
+    assert!(
+        !["<img", "<script", "<iframe", "<svg", "http:", "https:"].iter().any(|part| page.contains(part)),
+        "{page}"
+    );
+    assert_eq!(sandbox.run(&["audit", "logs", "--html"], "").stdout, page);
+}
