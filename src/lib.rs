@@ -9,6 +9,7 @@ pub mod cli;
 pub mod decide;
 pub mod evidence;
 pub mod hook;
+pub mod install;
 pub mod judge;
 pub mod logs;
 pub mod protocols;

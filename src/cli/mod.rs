@@ -4,12 +4,18 @@ mod acp;
 mod ask;
 mod audit;
 mod check;
+mod completions;
+mod doctor;
 mod gate;
 mod hook;
+mod install;
+mod log;
 mod mcp;
 mod pull;
+mod replay;
 mod route;
 mod serve;
+mod uninstall;
 
 use std::{
     io::{self, Write},
@@ -48,6 +54,18 @@ enum Command {
     Ask(ask::Args),
     /// Download, prepare and self-test the local model
     Pull(pull::Args),
+    /// Choose a backend and register the hook with a coding agent
+    Install(install::Args),
+    /// Take the hook out of a coding agent's settings
+    Uninstall(uninstall::Args),
+    /// Check that the hook is registered and can run; exits 1 if not
+    Doctor,
+    /// Show the hook's recent verdicts with their evidence
+    Log(log::Args),
+    /// Put logged claims to another judge, and compare the verdicts
+    Replay(replay::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
 }
 
 /// What a command that ran to its end found. An error exits with 2.
@@ -71,6 +89,12 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Serve(args) => serve::run(&args),
         Command::Ask(args) => ask::run(&args),
         Command::Pull(args) => pull::run(&args),
+        Command::Install(args) => install::run(&args),
+        Command::Uninstall(args) => uninstall::run(&args),
+        Command::Doctor => doctor::run(),
+        Command::Log(args) => log::run(&args),
+        Command::Replay(args) => replay::run(&args),
+        Command::Completions(args) => completions::run(&args),
     }
 }
 
@@ -81,6 +105,11 @@ fn print(text: &str) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result,
     }
+}
+
+/// Prints one line.
+fn say(line: impl std::fmt::Display) -> anyhow::Result<()> {
+    Ok(print(&format!("{line}\n"))?)
 }
 
 pub fn main() -> ExitCode {

@@ -11,6 +11,9 @@ pub use clear_head_models::system_one::{Answer, Content, Criteria, Question, Req
 use self::{http::HttpJudge, kev::LocalKev};
 use crate::settings::{Backend, Settings};
 
+/// How a server's failures end.
+pub const SEE_DOCTOR: &str = "; run `clear-head doctor`";
+
 /// The judge that the settings choose, if any. Nothing is loaded or contacted until it is asked.
 pub fn open(settings: &Settings) -> Option<Box<dyn Judge>> {
     match (settings.backend, &settings.kev.url) {

@@ -36,14 +36,16 @@ impl LogFile {
         self.path.with_extension("1.jsonl")
     }
 
+    pub(super) fn create_folder(&self) -> io::Result<()> {
+        self.path.parent().map_or(Ok(()), |folder| DirBuilder::new().recursive(true).mode(0o700).create(folder))
+    }
+
     /// Appends `json` as one line.
     pub(super) fn append(&self, json: &str) -> io::Result<()> {
         let give_up = Instant::now() + LOCK_WAIT;
         // In JSON a raw line break can only be white space.
         let mut line = json.replace(['\n', '\r'], " ") + "\n";
-        if let Some(folder) = self.path.parent() {
-            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        }
+        self.create_folder()?;
         let _turn = THIS_PROCESS.lock().unwrap_or_else(PoisonError::into_inner);
         let _lock = lock(&self.path.with_extension("lock"), give_up)?;
 

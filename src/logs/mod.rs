@@ -1,9 +1,10 @@
 //! What left the process (`sent.jsonl`) and what was decided (`log.jsonl`).
 
+pub mod agreement;
 mod file;
 
 use std::{
-    io,
+    io::{self, Write},
     time::{SystemTime, UNIX_EPOCH},
 };
 
@@ -80,6 +81,11 @@ pub fn record_outcome(dirs: &Dirs, outcome: &Outcome) -> io::Result<()> {
 
 pub fn record_sent(dirs: &Dirs, url: &str, retry: Option<u32>, request: &RawValue) -> io::Result<()> {
     append(&LogFile::new(dirs.state.join("sent.jsonl")), Sent { url, retry, request })
+}
+
+pub fn check_writable(dirs: &Dirs) -> io::Result<()> {
+    outcomes_file(dirs).create_folder()?;
+    tempfile::tempfile_in(&dirs.state)?.write_all(b"\n")
 }
 
 pub struct History {

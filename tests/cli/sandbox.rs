@@ -63,7 +63,11 @@ impl Sandbox {
     }
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_clear-head"));
+        self.program(env!("CARGO_BIN_EXE_clear-head"), args)
+    }
+
+    fn program(&self, program: &str, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command.args(args).current_dir(self.root.path()).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", self.root.path());
         command.env("CLEAR_HEAD_HOME", self.path("home"));
@@ -74,7 +78,17 @@ impl Sandbox {
     }
 
     pub(crate) fn run(&self, args: &[&str], stdin: impl AsRef<[u8]>) -> Run {
-        let mut command = self.command(args);
+        Run::of(self.command(args), stdin)
+    }
+
+    /// Runs a command line as an agent runs a hook's.
+    pub(crate) fn shell(&self, line: &str, stdin: impl AsRef<[u8]>) -> Run {
+        Run::of(self.program("sh", &["-c", line]), stdin)
+    }
+}
+
+impl Run {
+    fn of(mut command: Command, stdin: impl AsRef<[u8]>) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (mut pipe, input) = (child.stdin.take().unwrap(), stdin.as_ref());
         let output = std::thread::scope(|scope| {
@@ -83,11 +97,9 @@ impl Sandbox {
             child.wait_with_output().unwrap()
         });
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
-}
 
-impl Run {
     pub(crate) fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
     }

@@ -9,11 +9,14 @@ use super::{Found, Reach, dotenv::Source, shapes::pattern, value};
 /// The tail of a name that may hold a secret, up to where its value starts.
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?i: pass | pwd | secret | token | key | auth | credential ) [\w-]* \\?["']? \]? [\x20\t]* (?: := | => | = | : ) [\x20\t]*
+        r#"(?i: pass | pwd | secret | token | key | auth | credential ) [\w-]* \\?["']? \]? [\x20\t]* 
+            (?: : \x20 &? (?: 'static \x20 )? (?i: str | string ) \x20 = | := | => | = | : ) [\x20\t]*
         | (?i: password | secret | token | key ) \x20 is \x20
         | -(?: password | secret | token | api-key ) \x20+"#,
     )
 });
+
+const OPENERS: [char; 4] = ['(', '[', '{', '<'];
 
 const KEY_KINDS: [&str; 14] = [
     "access",
@@ -108,7 +111,7 @@ pub(super) fn find(text: &str, source: Source, found: &mut Vec<Found>) {
         let in_query = before.ends_with(['?', '&', ';']);
         let setting = source.holds_settings()
             || (operator == "=" && (value::is_constant_name(name) || name.starts_with("--") || in_query));
-        let (range, quoted) = value_at(text, head.end(), source.holds_settings() && !in_query);
+        let (range, quoted) = value_at(text, head.end(), setting && !in_query);
         let form = match (setting, quoted) {
             (true, _) => Form::Setting,
             (false, true) => Form::Quoted,
@@ -116,11 +119,13 @@ pub(super) fn find(text: &str, source: Source, found: &mut Vec<Found>) {
         };
         judged_to = range.end;
         let secret = &text[range.clone()];
-        let is_call = !quoted && text[range.end..].starts_with(['(', '[', '{', '<']);
+        let is_call = !quoted && (secret.ends_with(OPENERS) || text[range.end..].starts_with(OPENERS));
         if !is_call && is_secret(kind, form, secret) {
-            // A word in quotes is as often a label or a fixture, and is too common to be masked elsewhere.
-            let label = form == Form::Quoted && value::is_words(secret) && secret.len() < 16;
-            found.push(if label { Found { range, reach: Reach::Here } } else { value::credential(text, range) });
+            found.push(if is_label(name, secret) {
+                Found { range, reach: Reach::Here }
+            } else {
+                value::credential(text, range)
+            });
         }
     }
 }
@@ -136,8 +141,8 @@ fn value_at(text: &str, start: usize, whole_word: bool) -> (Range<usize>, bool) 
         let length = inside[..end].trim_end_matches(['\\', '\r']).len();
         return (start + quote.len()..start + quote.len() + length, true);
     }
-    let ends_value = |c: char| c.is_whitespace() || (!whole_word && "\"'`\\,;&()[]{}<>".contains(c));
-    let length = rest[..rest.find(ends_value).unwrap_or(rest.len())].trim_end_matches(['.', ',']).len();
+    let ends_value = |c: char| c.is_whitespace() || "\"'`\\".contains(c) || (!whole_word && ",;&()[]{}<>".contains(c));
+    let length = rest[..rest.find(ends_value).unwrap_or(rest.len())].trim_end_matches(['.', ',', ';', ')']).len();
     (start..start + length, false)
 }
 
@@ -161,6 +166,13 @@ fn is_secret(name: Name, form: Form, value: &str) -> bool {
         (Name::Suspect, _) => !is_expression(value) && value::looks_generated(value),
         (Name::Ordinary, _) => false,
     }
+}
+
+/// Whether the value is a word too common to be masked elsewhere: `accessToken: "accessToken"`, `USE_TOKEN=github`.
+fn is_label(name: &str, value: &str) -> bool {
+    let is_issued = ["token", "key"].iter().any(|ending| name.to_lowercase().ends_with(ending));
+    value::is_words(value)
+        && ((is_issued && value.len() < 10) || (value.len() < 16 && Name::of(value) != Name::Ordinary))
 }
 
 /// `self.oauth2.token`, `sha2::Sha256`

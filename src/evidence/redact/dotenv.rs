@@ -38,9 +38,13 @@ impl Source {
     /// The sources of a command or tool call itself, and of its output.
     pub(super) fn of_call(call: &str) -> (Self, Self) {
         let names_env_file =
-            |text: &str| text.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=,*".contains(c)).any(is_env_file);
+            |text: &str| text.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=,*:?".contains(c)).any(is_env_file);
         if !call.contains(".env") || !names_env_file(call) {
             return (Self::Other, Self::Other);
+        }
+        let mut words = call.split_whitespace().filter(|word| !word.starts_with(['-', '2']));
+        if matches!(words.next(), Some("cat" | "head" | "tail")) && words.all(names_env_file) {
+            return (Self::Other, Self::EnvFile);
         }
         let writes = call.split('>').skip(1).filter_map(|target| target.split_whitespace().next()).any(names_env_file);
         (if writes { Self::EnvCommand } else { Self::Other }, Self::EnvOutput)
@@ -90,8 +94,9 @@ pub(super) fn find(text: &str, source: Source, found: &mut Vec<Found>) {
         let range =
             if groups.name("bare").is_some() { without_comment(text, assigned.range()) } else { assigned.range() };
         // In mixed output, `total = compute(items)` is code from another file.
+        let unspaced = text[..assigned.start()].trim_end_matches(['"', '\'']).ends_with('=');
         let is_variable = source == Source::EnvFile
-            || text[..assigned.start()].trim_end_matches(['"', '\'']).ends_with('=') && value::is_constant_name(name);
+            || (unspaced && (value::is_constant_name(name) || Name::of(name) == Name::Secret));
         if is_variable && !is_harmless(name, &text[range.clone()]) {
             found.push(value::credential(text, range));
         }
@@ -110,7 +115,7 @@ fn is_harmless(name: &str, value: &str) -> bool {
         return true;
     }
     let is_figure = value::is_number(value);
-    match Name::of(name) {
+    match Name::of(&name.to_uppercase()) {
         Name::Secret => is_figure && value.len() < 4,
         Name::Suspect => value.len() < value::MIN_SECRET_BYTES || (is_figure && value.len() <= 8),
         Name::Ordinary => {

@@ -6,6 +6,8 @@
 mod assignments;
 mod dotenv;
 mod shapes;
+#[cfg(test)]
+mod tests;
 mod value;
 
 use std::{collections::BTreeSet, ops::Range};
@@ -108,19 +110,40 @@ impl Redactor {
                 Criteria::Score(levels) => contents.extend(levels),
             }
         }
+        if Source::of_call(contents[0].text()).1 != Source::Other {
+            informed.learn_env_values(&serde_json::from_str(contents[0].json())?);
+        }
         for content in &contents {
             // Only in the JSON source does a member's name stand beside its quoted value.
             informed.learn(content.json());
             informed.learn(content.text());
         }
         for content in contents {
-            if informed.redact(content.text()).has_masks() {
+            if [content.json(), content.text()].into_iter().any(|text| informed.finds_any(text)) {
                 let mut json: Value = serde_json::from_str(content.json())?;
                 informed.redact_json(&mut json);
                 *content = Content::try_from(&json)?;
             }
         }
         Ok(request)
+    }
+
+    /// A state that names a `.env` file may hold its lines, or a command that writes them, in any of its strings.
+    fn learn_env_values(&mut self, json: &Value) {
+        match json {
+            Value::String(text) => {
+                for source in [Source::of_call(text).0, Source::EnvOutput] {
+                    self.remember(values(text, &scan(text, source)));
+                }
+            }
+            Value::Array(items) => items.iter().for_each(|item| self.learn_env_values(item)),
+            Value::Object(members) => members.values().for_each(|member| self.learn_env_values(member)),
+            _ => {}
+        }
+    }
+
+    fn finds_any(&self, text: &str) -> bool {
+        !self.redact(text).masks.is_empty()
     }
 
     fn redact_json(&self, json: &mut Value) {
@@ -131,6 +154,14 @@ impl Redactor {
             Value::Object(members) => {
                 for (name, mut member) in std::mem::take(members) {
                     self.redact_json(&mut member);
+                    let is_scalar = member.is_string() || member.is_number();
+                    if is_scalar
+                        && !self.finds_any(&name)
+                        && !self.finds_any(&member.to_string())
+                        && self.finds_any(&format!("{name}: {member}"))
+                    {
+                        member = MASK.into();
+                    }
                     members.insert(self.redact(&name).text, member);
                 }
             }
@@ -183,7 +214,12 @@ fn values<'a>(text: &'a str, found: &'a [Found]) -> impl Iterator<Item = &'a str
 fn texts(event: &mut EventKind) -> Vec<(&mut String, Source)> {
     let other = |text| (text, Source::Other);
     match event {
-        EventKind::Prompt { text, .. } | EventKind::Said { text, .. } => vec![other(text)],
+        EventKind::Prompt { text, .. } => {
+            // The user may have pasted the file that the prompt names.
+            let (_, source) = Source::of_call(text);
+            vec![(text, source)]
+        }
+        EventKind::Said { text, .. } => vec![other(text)],
         EventKind::Notice { source: label, text, .. } | EventKind::SubagentReport { description: label, text, .. } => {
             vec![other(label), other(text)]
         }
@@ -220,10 +256,6 @@ impl Redacted {
         }
         text += &original[copied..];
         Self { text, masks }
-    }
-
-    fn has_masks(&self) -> bool {
-        !self.masks.is_empty()
     }
 
     /// Turns the spans of a report on this text into spans of the original.

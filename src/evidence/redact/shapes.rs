@@ -39,10 +39,14 @@ static CARRIED: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What may stand between a key's two markers: its lines, headers, and the quotes or line numbers around them.
+/// Without the first marker, the short last line.
 static KEY_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"BEGIN [A-Z0-9\x20]* PRIVATE\x20KEY (?: \x20BLOCK )? ----- ([\w\s+/=\\:,."'>-]*?) -----END"#)
+    pattern(
+        r#"BEGIN [A-Z0-9\x20]* PRIVATE\x20KEY (?: \x20BLOCK )? ----- ([\w\s+/=\\:,."'>-]*?) -----END
+        | (?m: ^ ) ([[:alnum:]+/=]+) \r?\n -----END [A-Z0-9\x20]* PRIVATE"#,
+    )
 });
-static KEY_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[[:alnum:]+/]{40,} =*"));
+static KEY_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?: \\n )? ([[:alnum:]+/]{40,} =*)"));
 
 pub(super) fn find(text: &str, found: &mut Vec<Found>) {
     for token in ISSUED.find_iter(text.as_bytes()) {
@@ -68,14 +72,14 @@ pub(super) fn find(text: &str, found: &mut Vec<Found>) {
 }
 
 fn find_private_keys(text: &str, found: &mut Vec<Found>) {
-    for body in KEY_BLOCK.captures_iter(text.as_bytes()).filter_map(|groups| groups.get(1)) {
-        let holds_data = text[body.range()].split(|c: char| !c.is_ascii_alphanumeric()).any(|run| run.len() >= 12);
+    for body in KEY_BLOCK.captures_iter(text.as_bytes()).filter_map(|groups| groups.iter().flatten().last()) {
+        let holds_data = text[body.range()].split(|c: char| !c.is_ascii_alphanumeric()).any(|run| run.len() >= 8);
         if holds_data {
             found.push(Found { range: body.range(), reach: Reach::Here });
         }
     }
     // `head`, `tail` and `grep` show a key with only one of its markers.
-    for line in KEY_LINE.find_iter(text.as_bytes()) {
+    for line in KEY_LINE.captures_iter(text.as_bytes()).filter_map(|groups| groups.get(1)) {
         let is_hash = line.as_bytes().iter().all(u8::is_ascii_hexdigit);
         let capitals = line.as_bytes().iter().filter(|byte| byte.is_ascii_uppercase()).count();
         if !is_hash && capitals * 5 >= line.len() {

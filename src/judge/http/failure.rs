@@ -9,7 +9,7 @@ use serde_json::Value;
 use ureq::http::{HeaderMap, StatusCode};
 
 use super::{HttpJudge, Service, retry};
-use crate::judge::JudgeError;
+use crate::judge::{JudgeError, SEE_DOCTOR};
 
 pub(super) enum Failure {
     OutOfTime,
@@ -98,7 +98,7 @@ impl Rejection {
 }
 
 fn unavailable(cause: &str) -> JudgeError {
-    JudgeError::Unavailable(format!("{cause}; run `clear-head doctor`"))
+    JudgeError::Unavailable(format!("{cause}{SEE_DOCTOR}"))
 }
 
 impl Failure {
