@@ -19,9 +19,8 @@ fn bench_backend(criterion: &mut Criterion, name: &str, backend: &impl Backend) 
     let on_cpu = |shape: &[usize]| Tensor::rand(-1_f32, 1.0, shape, &Device::Cpu).unwrap();
     let random = |shape: &[usize]| on_cpu(shape).to_device(backend.device()).unwrap();
     let norm = |width| Norm { weight: random(&[width]), eps: 1e-6 };
-    let matrix = |precision: Precision, outputs, inputs| {
-        let bytes = Bytes::aligned(&precision.pack(&on_cpu(&[outputs, inputs])).unwrap());
-        backend.matrix(PackedMatrix::new(precision, outputs, inputs, bytes).unwrap()).unwrap()
+    let matrix = |precision, outputs, inputs, bytes: Vec<u8>| {
+        backend.matrix(PackedMatrix::new(precision, outputs, inputs, Bytes::aligned(&bytes)).unwrap()).unwrap()
     };
     let mut group = criterion.benchmark_group(name);
     group.sample_size(10).warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_secs(1));
@@ -33,7 +32,9 @@ fn bench_backend(criterion: &mut Criterion, name: &str, backend: &impl Backend) 
     };
 
     for (precision, rows) in [(Precision::Int8, &[64, 512, 2000][..]), (Precision::Bf16, &[512])] {
-        let (up, down, norm) = (matrix(precision, 2 * INNER, HIDDEN), matrix(precision, HIDDEN, INNER), norm(HIDDEN));
+        let (weights, norm) = (on_cpu(&[INNER, HIDDEN]), norm(HIDDEN));
+        let up = matrix(precision, 2 * INNER, HIDDEN, precision.pack_gated(&weights, &weights).unwrap());
+        let down = matrix(precision, HIDDEN, INNER, precision.pack(&weights.t().unwrap()).unwrap());
         for &rows in rows {
             let (mut x, operations) = (random(&[rows, HIDDEN]), 2 * rows * HIDDEN * INNER);
             let gated = |x: &Tensor| backend.project_gated(x, &norm, &up);

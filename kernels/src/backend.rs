@@ -23,7 +23,7 @@ pub trait Backend: Send + Sync {
     /// `W · norm(x)`
     fn project(&self, x: &Tensor, norm: &Norm, weights: &Self::Matrix) -> Result<Tensor>;
 
-    /// `silu(gate · norm(x)) * (up · norm(x))`, for weights from [`interleave_gated`](crate::interleave_gated).
+    /// `silu(gate · norm(x)) * (up · norm(x))`, for weights from [`pack_gated`](crate::Precision::pack_gated).
     fn project_gated(&self, x: &Tensor, norm: &Norm, weights: &Self::Matrix) -> Result<Tensor>;
 
     /// `residual += W · x`, in place.

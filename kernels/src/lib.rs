@@ -14,5 +14,5 @@ mod rotation;
 mod tests;
 
 pub use backend::{Attention, Backend, DeltaNet, Norm, Rotary};
-pub use matrix::{Bytes, PackedMatrix, Precision, interleave_gated};
+pub use matrix::{Bytes, PackedMatrix, Precision};
 pub use packing::{Family, Packing};

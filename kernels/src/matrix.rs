@@ -17,10 +17,12 @@ pub(crate) const FLOAT_DEPTH: usize = 64;
 pub(crate) const QUAD: usize = 4;
 
 /// Inputs that AVX2 sums in 16 bits. They fall into two chains: each quad's first pair, and its second.
-pub(crate) const SPAN: usize = 32;
+pub(crate) const SPAN: usize = 16;
+/// A longer span is faster and a little coarser. Qwen3.5 tolerates that best in its MLP's gate and input.
+pub(crate) const GATED_SPAN: usize = 32;
 /// No chain of int8 weights is longer than this as a vector, which is what keeps those sums from overflowing.
 pub(crate) const MAX_CHAIN_LENGTH: f32 = 200.0;
-/// How much rounding can lengthen a chain: a half in each of its 16 places.
+/// How much rounding can lengthen a chain: a half in each of at most 16 places.
 pub(crate) const CHAIN_ROUNDING: f32 = 2.0;
 
 /// `[quad][output][input]`: rotated weights, plus 128.
@@ -78,12 +80,24 @@ impl Precision {
 
     /// Packs an `f32` matrix of shape `[outputs, inputs]`.
     pub fn pack(self, weights: &Tensor) -> Result<Vec<u8>> {
+        self.pack_with::<SPAN>(weights)
+    }
+
+    /// Packs a gated MLP's two matrices as one, so that each panel holds 32 gates and then their 32 inputs.
+    pub fn pack_gated(self, gate: &Tensor, up: &Tensor) -> Result<Vec<u8>> {
+        let (outputs, inputs) = gate.dims2()?;
+        let half_panels = (outputs / (PANEL / 2), PANEL / 2 * inputs);
+        let interleaved = Tensor::cat(&[gate.reshape(half_panels)?, up.reshape(half_panels)?], 1)?;
+        self.pack_with::<GATED_SPAN>(&interleaved.reshape((2 * outputs, inputs))?)
+    }
+
+    fn pack_with<const SPAN: usize>(self, weights: &Tensor) -> Result<Vec<u8>> {
         let (outputs, inputs) = weights.dims2()?;
         let mut packed = vec![0; self.packed_bytes(outputs, inputs)];
         let (panels, weights) = (packed.par_chunks_mut(self.panel_bytes(inputs)), weights.contiguous()?);
         crate::cpu::read(&weights, |weights| {
             panels.zip(weights.par_chunks(PANEL * inputs)).for_each(|(panel, rows)| match self {
-                Self::Int8 => pack_int8(rows, inputs, panel),
+                Self::Int8 => pack_int8::<SPAN>(rows, inputs, panel),
                 Self::Bf16 => pack_floats(rows, inputs, panel, |weight| bf16::from_f32(weight).to_ne_bytes()),
                 Self::F32 => pack_floats(rows, inputs, panel, f32::to_ne_bytes),
             });
@@ -102,13 +116,13 @@ fn pack_floats<const N: usize>(rows: &[f32], inputs: usize, panel: &mut [u8], en
 }
 
 /// An int8 panel is its blocks, then one scale per output.
-fn pack_int8(rows: &[f32], inputs: usize, panel: &mut [u8]) {
+fn pack_int8<const SPAN: usize>(rows: &[f32], inputs: usize, panel: &mut [u8]) {
     let (blocks, scales) = panel.split_at_mut(panel.len() - PANEL * size_of::<f32>());
     blocks.fill(128);
     let (quads, scales) = (blocks.as_chunks_mut::<QUAD>().0, scales.as_chunks_mut().0);
     for (output, row) in rows.chunks(inputs).enumerate() {
         let rotated: Vec<[f32; GROUP]> = row.chunks(GROUP).map(rotate).collect();
-        let scale = row_scale(rotated.as_flattened());
+        let scale = row_scale::<SPAN>(rotated.as_flattened());
         let inverse = scale.recip();
         for (quad, weights) in rotated.as_flattened().as_chunks::<QUAD>().0.iter().enumerate() {
             quads[quad * PANEL + output] = weights.map(|weight| round_to_i8(weight * inverse).cast_unsigned() ^ 128);
@@ -117,7 +131,7 @@ fn pack_int8(rows: &[f32], inputs: usize, panel: &mut [u8]) {
     }
 }
 
-fn row_scale(row: &[f32]) -> f32 {
+fn row_scale<const SPAN: usize>(row: &[f32]) -> f32 {
     let mut longest = 0_f32;
     for span in row.as_chunks::<SPAN>().0 {
         let mut squares = [0.0; QUAD];
@@ -141,13 +155,6 @@ pub(crate) fn int8_scale(values: &[f32]) -> f32 {
 #[inline(always)]
 pub(crate) fn round_to_i8(value: f32) -> i8 {
     ((value + 12_582_912.0).to_bits() as u8).cast_signed()
-}
-
-/// Orders the rows of a gated MLP so that each panel holds 32 gates and then their 32 inputs.
-pub fn interleave_gated(gate: &Tensor, up: &Tensor) -> Result<Tensor> {
-    let (outputs, inputs) = gate.dims2()?;
-    let half_panels = (outputs / (PANEL / 2), PANEL / 2 * inputs);
-    Tensor::cat(&[gate.reshape(half_panels)?, up.reshape(half_panels)?], 1)?.reshape((2 * outputs, inputs))
 }
 
 /// A part of a shared buffer, usually of a mapped file.

@@ -1,6 +1,10 @@
 //! Prefill latency at Kev-4b's shape, on random weights. `KEV_DEVICE` and `KEV_PRECISION` choose what is timed.
 
-use std::{collections::HashMap, env, time::Duration};
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    env,
+    time::Duration,
+};
 
 use candle_core::{Device, Tensor};
 use clear_head_kernels::{Bytes, PackedMatrix};
@@ -19,10 +23,12 @@ struct RandomWeights {
 impl RandomWeights {
     fn new(config: &Config, precision: Precision) -> Result<Self> {
         let mut packed = HashMap::new();
-        for part in Part::all(config) {
-            if let Some(precision) = part.precision(precision).filter(|_| !packed.contains_key(&part.shape())) {
+        for part in Part::all(config).filter(|part| part.precision(precision).is_some()) {
+            if let Entry::Vacant(entry) = packed.entry(part.shape()) {
                 let bound = (3.0 / part.shape()[1] as f32).sqrt();
-                packed.insert(part.shape(), precision.pack(&Tensor::rand(-bound, bound, part.shape(), &Device::Cpu)?)?);
+                let sources =
+                    part.sources.iter().map(|(_, shape)| Tensor::rand(-bound, bound, &shape[..], &Device::Cpu));
+                entry.insert(part.pack(&sources.collect::<Result<Vec<_>, _>>()?, precision)?);
             }
         }
         Ok(Self { precision, packed })

@@ -1,7 +1,7 @@
 //! The tensors that the model runs on, and which of the checkpoint's tensors each is made from.
 
 use candle_core::Tensor;
-use clear_head_kernels::{PackedMatrix, Precision, interleave_gated};
+use clear_head_kernels::{PackedMatrix, Precision};
 
 use crate::{Config, LayerType, Result};
 
@@ -38,7 +38,7 @@ pub struct Part {
     pub layer: usize,
     pub role: Role,
     /// Names under the text model, and shapes.
-    pub(crate) sources: Vec<(String, Vec<usize>)>,
+    pub sources: Vec<(String, Vec<usize>)>,
 }
 
 impl Part {
@@ -118,17 +118,21 @@ impl Part {
         }
     }
 
-    /// Turns the merged source tensors into what the kernels take.
-    pub(crate) fn assemble(&self, sources: &[Tensor]) -> candle_core::Result<Tensor> {
-        match self.role {
-            Role::MixerIn | Role::MixerOut | Role::MlpOut | Role::Gates | Role::DtBias | Role::OutputNorm => {
-                Tensor::cat(sources, 0)
-            }
-            Role::MlpIn => interleave_gated(&sources[0], &sources[1]),
+    /// Turns the merged source tensors into the bytes that the kernels take.
+    pub fn pack(&self, sources: &[Tensor], model: Precision) -> candle_core::Result<Vec<u8>> {
+        let floats = match (self.role, self.precision(model)) {
+            (Role::MlpIn, Some(precision)) => return precision.pack_gated(&sources[0], &sources[1]),
+            (_, Some(precision)) => return precision.pack(&Tensor::cat(sources, 0)?),
             // Qwen3.5 stores these norms' weights minus one.
-            Role::MixerNorm | Role::MlpNorm | Role::QueryNorm | Role::KeyNorm => &sources[0] + 1.0,
-            Role::Conv => sources[0].squeeze(1)?.t(),
-            Role::DecayRate => sources[0].exp(),
-        }
+            (Role::MixerNorm | Role::MlpNorm | Role::QueryNorm | Role::KeyNorm, _) => (&sources[0] + 1.0)?,
+            (Role::Conv, _) => sources[0].squeeze(1)?.t()?,
+            (Role::DecayRate, _) => sources[0].exp()?,
+            _ => sources[0].clone(),
+        };
+        float_bytes(&floats)
     }
+}
+
+pub(crate) fn float_bytes(tensor: &Tensor) -> candle_core::Result<Vec<u8>> {
+    Ok(bytemuck::pod_collect_to_vec(&tensor.flatten_all()?.to_vec1::<f32>()?))
 }

@@ -15,7 +15,7 @@ pub(super) enum Kernel {
     #[cfg(target_arch = "x86_64")]
     AvxVnni(int8::AvxVnni),
     #[cfg(target_arch = "x86_64")]
-    Avx2(simd::Avx2),
+    Avx2(int8::Chained),
     #[cfg(target_arch = "aarch64")]
     NeonDot(simd::NeonDot),
     Portable(simd::Portable),
@@ -50,7 +50,7 @@ impl Isa {
             #[cfg(target_arch = "x86_64")]
             int8::AvxVnni::detect().map(Kernel::AvxVnni),
             #[cfg(target_arch = "x86_64")]
-            simd::Avx2::detect().map(Kernel::Avx2),
+            simd::Avx2::detect().map(int8::Chained).map(Kernel::Avx2),
             #[cfg(target_arch = "aarch64")]
             simd::NeonDot::detect().map(Kernel::NeonDot),
             Some(Kernel::Portable(simd::Portable)),

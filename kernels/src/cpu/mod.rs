@@ -97,7 +97,12 @@ impl Backend for Cpu {
     }
 
     fn project_gated(&self, x: &Tensor, norm: &Norm, weights: &PackedMatrix) -> Result<Tensor> {
-        normalised(x, norm, weights, |input| dispatch!(self.isa, kernel => product::gated(kernel, input, weights)))
+        normalised(
+            x,
+            norm,
+            weights,
+            |input| dispatch!(self.isa, kernel => product::gated(kernel.for_gated(), input, weights)),
+        )
     }
 
     fn accumulate(&self, residual: &mut Tensor, x: &Tensor, weights: &PackedMatrix) -> Result<()> {

@@ -8,7 +8,6 @@ use rand::{Rng, SeedableRng, rngs::StdRng};
 use crate::{
     Attention, Backend, Bytes, DeltaNet, Norm, PackedMatrix, Packing, Precision, Rotary,
     cpu::{Cpu, Isa},
-    interleave_gated,
     rotation::{GROUP, rotate},
 };
 
@@ -68,6 +67,11 @@ fn matrix<B: Backend>(backend: &B, precision: Precision, weights: &Tensor) -> B:
     backend.matrix(PackedMatrix::new(precision, outputs, inputs, bytes).unwrap()).unwrap()
 }
 
+fn gated_matrix<B: Backend>(backend: &B, precision: Precision, gate: &Tensor, up: &Tensor) -> B::Matrix {
+    let ((outputs, inputs), bytes) = (gate.dims2().unwrap(), Bytes::aligned(&precision.pack_gated(gate, up).unwrap()));
+    backend.matrix(PackedMatrix::new(precision, 2 * outputs, inputs, bytes).unwrap()).unwrap()
+}
+
 fn rows(tensor: &Tensor) -> Vec<Vec<f32>> {
     tensor.to_dtype(DType::F32).unwrap().to_vec2().unwrap()
 }
@@ -101,7 +105,7 @@ fn products_match_on_awkward_sizes(backend: &impl Backend) {
             assert_close(&sum, &(&residual + times(&x, &weights)).unwrap(), tolerance);
 
             if outputs.is_multiple_of(PackedMatrix::GATED_STEP) {
-                let packed = matrix(backend, precision, &interleave_gated(&weights, &up).unwrap());
+                let packed = gated_matrix(backend, precision, &weights, &up);
                 let wanted = (times(&normal, &weights).silu().unwrap() * times(&normal, &up)).unwrap();
                 assert_close(&backend.project_gated(&x_on, &norm_on, &packed).unwrap(), &wanted, 2.0 * tolerance);
             }
@@ -131,6 +135,13 @@ fn int8_survives_operands_that_line_up(backend: &impl Backend) {
     for (found, wanted) in rows(&found).concat().into_iter().zip(rows(&wanted).concat()) {
         assert!((found - wanted).abs() <= 0.025 * wanted.abs() + 1e-3, "{found} for {wanted}");
     }
+
+    let norm = Norm { weight: Tensor::ones(GROUP, DType::F32, &Device::Cpu).unwrap(), eps: 1e-6 };
+    let weights = x.pad_with_zeros(0, 0, PackedMatrix::GATED_STEP - patterns.len()).unwrap();
+    let sums = reference::norm(&x, &norm).unwrap().matmul(&weights.t().unwrap()).unwrap();
+    let packed = gated_matrix(backend, Precision::Int8, &weights, &weights);
+    let found = backend.project_gated(&on(backend, &x), &norm_on(backend, &norm), &packed).unwrap();
+    assert_close(&found, &(sums.silu().unwrap() * sums).unwrap(), 0.05);
 }
 
 fn a_row_does_not_depend_on_its_batch(backend: &impl Backend) {

@@ -15,6 +15,7 @@ pub use shards::shard_names;
 
 use crate::{
     Config, Error, Result,
+    error::require,
     parts::{EMBEDDING, FINAL_NORM, Part},
     pointer::Pointer,
     tokenizer::TokenizerTables,
@@ -53,11 +54,12 @@ impl Checkpoint {
         Ok(Self { config, pointer, tokenizer, base, adapter })
     }
 
-    /// The part in `f32`, with the adapter merged in before anything is rounded.
-    pub(crate) fn merged(&self, part: &Part) -> Result<Tensor> {
-        let merge = |name: &str| self.adapter.merge(name, self.base.floats(&format!("{TEXT_MODEL}{name}"))?);
-        let sources = part.sources.iter().map(|(name, _)| merge(name)).collect::<Result<Vec<_>>>()?;
-        Ok(part.assemble(&sources)?)
+    /// A tensor of the text model in `f32`, with the adapter merged in before anything is rounded.
+    pub(crate) fn merged(&self, name: &str) -> Result<Tensor> {
+        let tensor = self.adapter.merge(name, self.base.floats(&format!("{TEXT_MODEL}{name}"))?)?;
+        // Quantising would turn a NaN into an ordinary number.
+        require!(tensor.sum_all()?.to_scalar::<f32>()?.is_finite(), "{name} holds a NaN or an infinity");
+        Ok(tensor)
     }
 
     /// The embedding table's own type and bytes.

@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, io::Write};
 
-use candle_core::Tensor;
 use clear_head_kernels::Precision;
 
 use super::{
@@ -11,8 +10,7 @@ use super::{
 };
 use crate::{
     Checkpoint, Error, Result,
-    error::require,
-    parts::{EMBEDDING, FINAL_NORM, Part},
+    parts::{EMBEDDING, FINAL_NORM, Part, float_bytes},
 };
 
 /// Room for the index and the padding, per tensor.
@@ -43,9 +41,9 @@ impl Checkpoint {
         let mut writer = Writer { out, position: 0, blobs: BTreeMap::new() };
         writer.blob(SPLITTER, &self.tokenizer.splitter)?;
         writer.blob(MERGES, bytemuck::cast_slice(&self.tokenizer.merges))?;
-        writer.floats(FINAL_NORM, &self.pointer.final_norm)?;
-        writer.floats(POINTER_WEIGHT, &self.pointer.weight)?;
-        writer.floats(POINTER_BIAS, &self.pointer.bias)?;
+        writer.blob(FINAL_NORM, &float_bytes(&self.pointer.final_norm)?)?;
+        writer.blob(POINTER_WEIGHT, &float_bytes(&self.pointer.weight)?)?;
+        writer.blob(POINTER_BIAS, &float_bytes(&self.pointer.bias)?)?;
 
         let (embedding_dtype, table) = self.embedding()?;
         let checksums: Vec<u32> = table.chunks(table.len() / self.config.vocab_size).map(crc32fast::hash).collect();
@@ -54,13 +52,8 @@ impl Checkpoint {
 
         for part in Part::all(&self.config) {
             progress(writer.position as u64, total);
-            let tensor = self.merged(&part)?;
-            // Quantising would turn a NaN into an ordinary number.
-            require!(tensor.sum_all()?.to_scalar::<f32>()?.is_finite(), "{} holds a NaN or an infinity", part.name());
-            match part.precision(precision) {
-                Some(precision) => writer.blob(part.name(), &precision.pack(&tensor)?)?,
-                None => writer.floats(part.name(), &tensor)?,
-            }
+            let sources = part.sources.iter().map(|(name, _)| self.merged(name)).collect::<Result<Vec<_>>>()?;
+            writer.blob(part.name(), &part.pack(&sources, precision)?)?;
         }
 
         let index = Index {
@@ -104,9 +97,5 @@ impl Writer<'_> {
         self.blobs.insert(name.into(), blob);
         self.write(bytes)?;
         self.write(&[0; ALIGNMENT][..blob.end.next_multiple_of(ALIGNMENT) - blob.end])
-    }
-
-    fn floats(&mut self, name: &str, tensor: &Tensor) -> Result<()> {
-        self.blob(name, bytemuck::cast_slice(&tensor.flatten_all()?.to_vec1::<f32>()?))
     }
 }

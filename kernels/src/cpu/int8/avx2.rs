@@ -1,7 +1,7 @@
-//! Exact int8 products on AVX2, widened to 32 bits only once in eight steps.
+//! Exact int8 products on AVX2, widened to 32 bits only once in four or eight steps.
 //!
 //! `vpmaddubsw` sums two byte products into 16 bits. Widening each result would take as long as the multiplying, so
-//! a chain of 16 products is summed in 16 bits instead. Two bounds, imposed when quantising, make that exact:
+//! a chain of 8 or 16 products is summed in 16 bits instead. Two bounds, imposed when quantising, make that exact:
 //!
 //! - Neighbouring activations sum to at most 128, so no single step saturates (255 · 128 < 2¹⁵).
 //! - A chain's weights and activations are short enough as vectors that, by Cauchy-Schwarz, their dot product fits.
@@ -23,41 +23,44 @@ use crate::{
         simd::{Avx2, Simd},
         tile::{ROWS, Tile},
     },
-    matrix::{CHAIN_ROUNDING, Int8Block, MAX_CHAIN_LENGTH, PANEL, QUAD, SPAN},
+    matrix::{CHAIN_ROUNDING, GATED_SPAN, Int8Block, MAX_CHAIN_LENGTH, PANEL, QUAD, SPAN},
     rotation::GROUP,
 };
 
-const STEPS: usize = SPAN / QUAD;
-const SPANS: usize = GROUP / SPAN;
+const MAX_SPANS: usize = GROUP / SPAN;
 /// Outputs in two vectors.
 const STRIP: usize = 16;
 /// The longest chain of activations, before rounding.
 const MAX_LENGTH: f32 = (i16::MAX as f32 / MAX_CHAIN_LENGTH).floor() - CHAIN_ROUNDING;
 /// Fine enough to fit any chain's scale, and small enough that a group's total fits 32 bits.
-const MAX_MULTIPLIER: f32 = 2048.0;
+const MAX_MULTIPLIER: f32 = 1024.0;
 
 const SWAP_NEIGHBOURS: i32 = 0b10_11_00_01;
 const SWAP_CHAINS: i32 = 0b01_00_11_10;
 
+/// The kernel for weights whose chains are bounded over spans of `N` inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::cpu) struct Chained<const N: usize = SPAN>(pub Avx2);
+
 #[derive(Clone, Copy, Zeroable)]
 #[repr(C, align(64))]
 pub(in crate::cpu) struct Quantised {
-    spans: [Span; SPANS],
+    quads: [[i32; ROWS]; GROUP / QUAD],
+    spans: [Span; MAX_SPANS],
     scales: [f32; ROWS],
 }
 
-/// `offsets` and `multipliers` hold one `i16` for each of a span's two chains.
+/// Each number holds one `i16` for each of the span's two chains.
 #[derive(Clone, Copy, Zeroable)]
 #[repr(C)]
 struct Span {
     /// Cancels the 128 added to each weight.
     offsets: [i32; ROWS],
-    quads: [[i32; ROWS]; STEPS],
     multipliers: [i32; ROWS],
 }
 
-impl Int8 for Avx2 {
-    type Simd = Self;
+impl<const N: usize> Int8 for Chained<N> {
+    type Simd = Avx2;
     type Quantised = Quantised;
 
     fn name(self) -> &'static str {
@@ -65,20 +68,24 @@ impl Int8 for Avx2 {
     }
 
     #[inline(always)]
-    fn simd(self) -> Self {
-        self
+    fn simd(self) -> Avx2 {
+        self.0
+    }
+
+    fn for_gated(self) -> impl Int8 {
+        Chained::<GATED_SPAN>(self.0)
     }
 
     #[inline(always)]
     fn quantise(self, rotated: &[f32; GROUP], row: usize, into: &mut Quantised) {
         // SAFETY: `self` proves the features.
-        unsafe { quantise(rotated, row, into) }
+        unsafe { quantise::<N>(rotated, row, into) }
     }
 
     #[inline(always)]
     fn add_product(self, sums: &mut Tile, activations: &Quantised, weights: &Int8Block) {
         // SAFETY: `self` proves the features.
-        unsafe { add_product(self, sums, activations, weights) }
+        unsafe { add_product::<N>(self.0, sums, activations, weights) }
     }
 }
 
@@ -101,10 +108,11 @@ fn per_chain(lanes: __m256) -> i32 {
 /// The finest step at which each of a span's chains keeps to both bounds.
 #[inline]
 #[target_feature(enable = "avx2,fma")]
-fn finest_steps(span: &[f32; SPAN]) -> __m256 {
+fn finest_steps<const N: usize>(span: &[f32; N]) -> __m256 {
     let magnitude = |values| _mm256_andnot_ps(_mm256_set1_ps(-0.0), values);
     let (mut squares, mut largest) = (_mm256_setzero_ps(), _mm256_setzero_ps());
-    for values in cast::<_, [__m256; 4]>(*span) {
+    for &values in span.as_chunks::<8>().0 {
+        let values = cast(values);
         let pairs = _mm256_add_ps(values, _mm256_permute_ps::<SWAP_NEIGHBOURS>(values));
         squares = _mm256_fmadd_ps(values, values, squares);
         largest = _mm256_max_ps(largest, _mm256_max_ps(magnitude(values), magnitude(pairs)));
@@ -118,10 +126,10 @@ fn finest_steps(span: &[f32; SPAN]) -> __m256 {
 }
 
 #[target_feature(enable = "avx2,fma")]
-fn quantise(rotated: &[f32; GROUP], row: usize, into: &mut Quantised) {
-    let values = rotated.as_chunks::<SPAN>().0;
-    let (mut steps, mut coarsest) = ([_mm256_setzero_ps(); SPANS], _mm256_set1_ps(1e-20));
-    for span in 0..SPANS {
+fn quantise<const N: usize>(rotated: &[f32; GROUP], row: usize, into: &mut Quantised) {
+    let values = rotated.as_chunks::<N>().0;
+    let (mut steps, mut coarsest) = ([_mm256_setzero_ps(); MAX_SPANS], _mm256_set1_ps(1e-20));
+    for span in 0..GROUP / N {
         steps[span] = finest_steps(&values[span]);
         coarsest = _mm256_max_ps(coarsest, steps[span]);
     }
@@ -130,19 +138,23 @@ fn quantise(rotated: &[f32; GROUP], row: usize, into: &mut Quantised) {
     let (inverse_scale, one) = (_mm256_set1_ps(scale.recip()), _mm256_set1_ps(1.0));
     into.scales[row] = scale;
 
-    for (span, quantised) in into.spans.iter_mut().enumerate() {
+    for (span, quantised) in into.spans[..GROUP / N].iter_mut().enumerate() {
         let multipliers = _mm256_max_ps(_mm256_ceil_ps(_mm256_mul_ps(steps[span], inverse_scale)), one);
         let inverse = _mm256_div_ps(inverse_scale, multipliers);
-        let [a, b, c, d]: [__m256; 4] = cast(values[span]);
-        let round = |values| _mm256_cvtps_epi32(_mm256_mul_ps(values, inverse));
-        let [a, b, c, d] = [round(a), round(b), round(c), round(d)];
-        // Packing works within halves, so the even quads come first.
-        let quads: [i32; STEPS] = cast(_mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d)));
-        for step in 0..STEPS {
-            quantised.quads[step][row] = quads[step / 2 + step % 2 * 4];
+        let mut total = _mm256_setzero_si256();
+        for (index, &sixteen) in values[span].as_chunks::<16>().0.iter().enumerate() {
+            let [low, high]: [__m256; 2] = cast(sixteen);
+            let round = |values| _mm256_cvtps_epi32(_mm256_mul_ps(values, inverse));
+            let (low, high) = (round(low), round(high));
+            total = _mm256_add_epi32(total, _mm256_add_epi32(low, high));
+            let words = _mm256_packs_epi32(low, high);
+            let quads: [i32; 8] = cast(_mm256_packs_epi16(words, words));
+            // Packing works within each half of a vector.
+            for (step, lane) in [0, 4, 1, 5].into_iter().enumerate() {
+                into.quads[(span * N + index * 16) / QUAD + step][row] = quads[lane];
+            }
         }
-        let total = _mm256_cvtepi32_ps(_mm256_add_epi32(_mm256_add_epi32(a, b), _mm256_add_epi32(c, d)));
-        let total = across_chain(total, |a, b| _mm256_add_ps(a, b));
+        let total = across_chain(_mm256_cvtepi32_ps(total), |a, b| _mm256_add_ps(a, b));
         quantised.offsets[row] = per_chain(_mm256_mul_ps(total, _mm256_set1_ps(-128.0)));
         quantised.multipliers[row] = per_chain(multipliers);
     }
@@ -150,9 +162,9 @@ fn quantise(rotated: &[f32; GROUP], row: usize, into: &mut Quantised) {
 
 #[inline(never)]
 #[target_feature(enable = "avx2,fma")]
-fn add_product(simd: Avx2, tile: &mut Tile, activations: &Quantised, weights: &Int8Block) {
+fn add_product<const N: usize>(simd: Avx2, tile: &mut Tile, activations: &Quantised, weights: &Int8Block) {
     for strip in 0..PANEL / STRIP {
-        let totals = strip_totals(&activations.spans, weights, strip);
+        let totals = strip_totals::<N>(activations, weights, strip);
         for row in 0..ROWS {
             let scale = simd.splat(activations.scales[row]);
             for vector in 0..2 {
@@ -166,10 +178,10 @@ fn add_product(simd: Avx2, tile: &mut Tile, activations: &Quantised, weights: &I
 /// The loop needs all 16 registers. From intrinsics the compiler reorders the sums and spills them.
 #[inline]
 #[target_feature(enable = "avx2,fma")]
-fn strip_totals(spans: &[Span; SPANS], weights: &Int8Block, strip: usize) -> [[__m256i; 2]; ROWS] {
+fn strip_totals<const N: usize>(activations: &Quantised, weights: &Int8Block, strip: usize) -> [[__m256i; 2]; ROWS] {
     assert!(strip < PANEL / STRIP);
     let mut totals = [[_mm256_setzero_si256(); 2]; ROWS];
-    // SAFETY: it reads the spans and one strip of the block, and writes `totals`. Vector registers are clobbered.
+    // SAFETY: it reads the activations and one strip of the block, and writes `totals`. Vector registers are clobbered.
     unsafe {
         asm!(
             // Row r sums in ymm r and ymm (r + 6). Registers 12 and 13 hold a step's weights.
@@ -178,7 +190,7 @@ fn strip_totals(spans: &[Span; SPANS], weights: &Int8Block, strip: usize) -> [[_
             "  \\action \\step, 3, 9; \\action \\step, 4, 10; \\action \\step, 5, 11",
             ".endm",
             ".macro multiply step, row, twin",
-            "  vpbroadcastd ymm14, [{span} + {quads} + 4 * {rows} * \\step + 4 * \\row]",
+            "  vpbroadcastd ymm14, [{quads} + 4 * {rows} * \\step + 4 * \\row]",
             "  vpmaddubsw ymm15, ymm12, ymm14",
             "  vpmaddubsw ymm14, ymm13, ymm14",
             "  .if \\step == 0",
@@ -201,23 +213,27 @@ fn strip_totals(spans: &[Span; SPANS], weights: &Int8Block, strip: usize) -> [[_
             ".p2align 6",
             "2:",
             ".irp step, 0, 1, 2, 3, 4, 5, 6, 7",
+            ".if \\step < {steps}",
             "  vmovdqu ymm12, [{weights} + {step_bytes} * \\step]",
             "  vmovdqu ymm13, [{weights} + {step_bytes} * \\step + 32]",
             "  each_row multiply, \\step",
+            ".endif",
             ".endr",
             "each_row widen",
-            "add {weights}, {step_bytes} * 8",
+            "add {weights}, {step_bytes} * {steps}",
+            "add {quads}, 4 * {rows} * {steps}",
             "add {span}, {span_bytes}",
             "cmp {span}, {end}",
             "jne 2b",
             ".purgem each_row; .purgem multiply; .purgem widen",
-            span = inout(reg) spans.as_ptr() => _,
-            end = in(reg) spans.as_ptr_range().end,
+            quads = inout(reg) activations.quads.as_ptr() => _,
+            span = inout(reg) activations.spans.as_ptr() => _,
+            end = in(reg) activations.spans[..GROUP / N].as_ptr_range().end,
             weights = inout(reg) weights.as_flattened()[strip * STRIP..].as_ptr() => _,
             totals = in(reg) totals.as_mut_ptr(),
             rows = const ROWS,
             offsets = const offset_of!(Span, offsets),
-            quads = const offset_of!(Span, quads),
+            steps = const N / QUAD,
             multipliers = const offset_of!(Span, multipliers),
             span_bytes = const size_of::<Span>(),
             step_bytes = const PANEL * QUAD,

@@ -9,6 +9,8 @@ mod portable;
 #[cfg(target_arch = "x86_64")]
 mod vnni;
 
+#[cfg(target_arch = "x86_64")]
+pub(super) use avx2::Chained;
 use bytemuck::Zeroable;
 #[cfg(target_arch = "x86_64")]
 pub(super) use vnni::AvxVnni;
@@ -24,6 +26,11 @@ pub(in crate::cpu) trait Int8: Copy + Send + Sync {
     fn name(self) -> &'static str;
 
     fn simd(self) -> Self::Simd;
+
+    /// The kernel for weights from `pack_gated`.
+    fn for_gated(self) -> impl Int8 {
+        self
+    }
 
     fn quantise(self, rotated: &[f32; GROUP], row: usize, into: &mut Self::Quantised);
 
