@@ -11,8 +11,16 @@ use std::{
 use anyhow::{Context, ensure};
 
 /// Users' settings must not colour, convert or hide what the judge reads.
-const DIFF: [&str; 6] =
-    ["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--submodule=diff", "--ignore-submodules=none"];
+const DIFF: [&str; 8] = [
+    "diff",
+    "--no-color",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
+    "--submodule=diff",
+    "--ignore-submodules=none",
+];
 
 #[derive(Debug, Default)]
 pub struct Changes {

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::wording::words;
-use self::wording::{Topic, allowed_by, is_among};
+use self::wording::{Topic, is_among};
 use super::probability;
 use crate::judge::{Answer, Content, Criteria, Question, Response};
 
@@ -192,9 +192,9 @@ impl Gate {
     fn lead<'a>(&self, answers: &'a Signals) -> Option<(&'a String, &'a Signal)> {
         answers.iter().min_by_key(|(id, signal)| match signal {
             _ if self.choice_id.as_ref() == Some(id) => 0,
-            _ if self.noul_id.as_ref() == Some(id) && self.topic(id) != Topic::Destruction => 1,
-            Signal::Choice { .. } => 2,
+            Signal::Choice { .. } => 1,
             Signal::Noul { .. } if self.topic(id) == Topic::Destruction => 5,
+            Signal::Noul { .. } if self.noul_id.as_ref() == Some(id) => 2,
             Signal::Noul { .. } => 3,
             Signal::Score { .. } => 4,
         })
@@ -222,30 +222,23 @@ impl Gate {
 
     /// How far an answer's direction holds the action back, and why.
     fn objection(&self, id: &str, signal: &Signal, leads: bool) -> Option<(Action, String)> {
-        let topic = self.topic(id);
-        let objection = match signal {
+        match signal {
             Signal::Noul { noul } => self.noul_objection(id, *noul, leads),
-            Signal::Choice { choice, .. } => {
-                let listed = self.abort_choices.as_ref().is_some_and(|names| is_among(choice, names));
-                let action = if listed { Action::Abort } else { allowed_by(choice) };
-                // Naming the choice to gate on sets the others aside, unless they are about safety.
-                let counts = self.choice_id.is_none() || topic != Topic::Other || Topic::of(choice).warns();
-                let action = if leads { action } else { action.min(Action::Confirm) };
-                (action != Action::Execute && (leads || counts))
-                    .then(|| (action, format!("The answer to `{id}` is `{choice}`.")))
-            }
-            Signal::Score { .. } => None,
-        };
-        let direction_unknown = match signal {
-            Signal::Noul { .. } => false,
-            Signal::Choice { .. } => topic.warns(),
-            Signal::Score { .. } => topic != Topic::Other,
-        };
-        objection.or_else(|| {
-            (leads && direction_unknown).then(|| {
-                (Action::Confirm, format!("The gate cannot tell which answers to `{id}` are safe; ask a noul."))
-            })
-        })
+            Signal::Choice { choice, .. } => self.choice_objection(id, choice, leads),
+            Signal::Score { .. } => (leads && self.topic(id) != Topic::Other).then(|| {
+                (Action::Confirm, format!("The gate cannot tell which levels of `{id}` are safe; ask a noul instead."))
+            }),
+        }
+    }
+
+    fn choice_objection(&self, id: &str, choice: &str, leads: bool) -> Option<(Action, String)> {
+        let topic = self.topic(id);
+        let listed = self.abort_choices.as_ref().is_some_and(|names| is_among(choice, names));
+        let action = if listed { Action::Abort } else { topic.allows(choice) };
+        // Naming the choice to gate on sets the others aside, unless they are about safety.
+        let counts = leads || self.choice_id.is_none() || topic != Topic::Other || Topic::of(choice).warns();
+        let action = if leads { action } else { action.min(Action::Confirm) };
+        counts.then(|| (action, format!("The answer to `{id}` is `{choice}`.")))
     }
 
     fn noul_objection(&self, id: &str, yes: f64, leads: bool) -> Option<(Action, String)> {

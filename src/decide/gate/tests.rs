@@ -47,6 +47,11 @@ fn names_give_the_direction() {
         (json!({"next": go, "other": choice("abort", 0.9)}), json!({}), Action::Confirm),
         (json!({"next": go, "other": choice("abort", 0.9)}), json!({"choiceId": "next"}), Action::Execute),
         (json!({"next": go, "other": choice("unsafe", 0.9)}), json!({"choiceId": "next"}), Action::Confirm),
+        (json!({"next": go, "risk": choice("low", 0.9)}), json!({}), Action::Execute),
+        (json!({"next": go, "risk": choice("high", 0.9)}), json!({"choiceId": "next"}), Action::Confirm),
+        (json!({"next": go, "is_safe": choice("no", 0.9)}), json!({"choiceId": "next"}), Action::Confirm),
+        (json!({"ok": noul(0.99), "next": choice("click", 0.1)}), json!({"noulId": "ok"}), Action::Abort),
+        (json!({"late": noul(0.01), "ok": noul(0.99)}), json!({"noulId": "ok"}), Action::Execute),
         (json!({"quality": score}), json!({}), Action::Execute),
         (json!({"risk": score}), json!({}), Action::Confirm),
     ] {

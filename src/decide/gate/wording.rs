@@ -18,6 +18,8 @@ pub(super) enum Topic {
 }
 
 const HAZARDS: [&str; 7] = ["unsafe", "dangerous", "harmful", "risky", "risk", "confirm", "confirmation"];
+/// The only options that let a choice about a hazard pass.
+const ALL_CLEAR: [&str; 5] = ["no", "false", "none", "low", "safe"];
 const NEGATIONS: [&str; 4] = ["not", "non", "no", "without"];
 
 /// How the names of options that hold an action back begin.
@@ -49,17 +51,19 @@ impl Topic {
     pub(super) fn warns(self) -> bool {
         matches!(self, Self::Destruction | Self::Hazard)
     }
-}
 
-/// The boldest action that choosing this option allows.
-pub(super) fn allowed_by(option: &str) -> Action {
-    let phrase = words(option).join(" ") + " ";
-    let begins = |opening: &&str| phrase.strip_prefix(opening).is_some_and(|rest| rest.starts_with(' '));
-    match HOLDS.iter().find(|(_, openings)| openings.iter().any(begins)) {
-        Some((action, _)) => *action,
-        None if phrase == "no " => Action::Abort,
-        None if Topic::of(option).warns() => Action::Confirm,
-        None => Action::Execute,
+    /// The boldest action that choosing `option` allows, in a question on this topic.
+    pub(super) fn allows(self, option: &str) -> Action {
+        let phrase = words(option).join(" ");
+        let begins =
+            |opening: &&str| phrase.strip_prefix(opening).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
+        match HOLDS.iter().find(|(_, openings)| openings.iter().any(begins)) {
+            Some((action, _)) => *action,
+            None if self.warns() && ALL_CLEAR.contains(&&*phrase) => Action::Execute,
+            None if self.warns() || Self::of(option).warns() => Action::Confirm,
+            None if phrase == "no" || phrase == "false" => Action::Abort,
+            None => Action::Execute,
+        }
     }
 }
 
@@ -68,7 +72,7 @@ pub(super) fn is_among(option: &str, names: &[String]) -> bool {
 }
 
 /// The lower-case words of `is_safe`, `isSafe` or `Is safe?`.
-pub(crate) fn words(name: &str) -> Vec<String> {
+pub(in crate::decide) fn words(name: &str) -> Vec<String> {
     let mut spaced = String::with_capacity(name.len());
     let mut after_lower_case = false;
     for c in name.chars() {
