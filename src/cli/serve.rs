@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 
 use super::Exit;
 use crate::{
-    judge::{self, Question, Request},
+    judge::{self, Judge, Question, Request, kev::LocalKev},
     protocols::http,
     settings::{Backend, Settings},
 };
@@ -41,11 +41,11 @@ pub(super) fn run(Args { host, port }: &Args) -> anyhow::Result<Exit> {
         .with_context(|| format!("cannot listen on {host}, port {port}; choose another with --host or --port"))?;
 
     // KEV_URL is passed over: on a team's shared settings it names this very server.
-    let model = judge::require(&settings)?;
+    let model = LocalKev::new(&settings).without_cache();
     // A model that cannot load should stop the server now, not fail its first client.
     for result in model.ask(&[Request::new("", [("ready".to_owned(), Question::noul("Ready?"))])], None) {
         result?;
     }
-    http::serve(listener, Arc::from(model), settings.kev.api_key.as_ref())?;
+    http::serve(listener, Arc::new(model), settings.kev.api_key.as_ref())?;
     Ok(Exit::Clean)
 }

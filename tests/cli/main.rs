@@ -24,6 +24,7 @@ mod pull;
 mod route;
 mod sandbox;
 mod scripts;
+mod serve;
 mod server;
 mod settings;
 mod tiny;

@@ -73,6 +73,15 @@ fn without_a_model_only_the_tools_that_need_one_fail() {
 }
 
 #[test]
+fn half_an_emoji_or_a_stray_line_does_not_lose_a_call() {
+    let mut client = Client::new(Sandbox::new());
+    let params = r#"{"name": "verify_claims", "arguments": {"draft": "It works \ud83d", "evidence": []}}"#;
+    client.peer.send_line("\r\nnot JSON");
+    client.peer.send_line(&format!(r#"{{"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {params}}}"#));
+    assert_eq!(client.peer.receive()["result"]["structuredContent"]["claims"][0]["text"], "It works \u{fffd}");
+}
+
+#[test]
 fn decide_asks_about_destructiveness_unprompted() {
     let judge = Server::answering(|id, _, _| (if id == "next" { "run" } else { "true" }, 0.99));
     let mut client = Client::of(&judge);

@@ -24,7 +24,7 @@ struct Session {
     cwd: Value,
     prompt: String,
     cancelled: bool,
-    /// The unfinished tool calls, by id.
+    /// This turn's unfinished tool calls, by id.
     calls: FxHashMap<String, Map<String, Value>>,
 }
 
@@ -41,7 +41,7 @@ impl Conversation {
             let blocks = params["prompt"].as_array().into_iter().flatten();
             let prompt = blocks.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
             let session = self.session(params);
-            (session.prompt, session.cancelled) = (prompt, false);
+            *session = Session { cwd: session.cwd.take(), prompt, ..Session::default() };
         }
     }
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Failure;
-use crate::judge::Request;
+use crate::{judge::Request, protocols::surrogates};
 
 /// Holds for the body as sent and as decompressed.
 const MAX_BYTES: usize = 2 << 20;
@@ -71,7 +71,8 @@ fn parse(bytes: &[u8]) -> Result<Request, Failure> {
     let invalid = |why: String| {
         Failure::new(StatusCode::UNPROCESSABLE_ENTITY, json!([{"loc": ["body"], "msg": why, "type": "value_error"}]))
     };
-    let json = encoding_rs::UTF_8.decode(bytes).0;
+    let bytes = surrogates::mend(bytes);
+    let json = encoding_rs::UTF_8.decode(&bytes).0;
     let request: Request = serde_json::from_str(&json).map_err(|error| invalid(error.to_string()))?;
     let attachments: Attachments = serde_json::from_str(&json).map_err(|error| invalid(error.to_string()))?;
     if attachments.assets.is_some_and(|assets| !assets.is_empty()) {

@@ -12,9 +12,12 @@ use rmcp::{
         PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
     },
     service::{RequestContext, ServerInitializeError},
+    transport::async_rw::DEFAULT_MAX_LINE_LENGTH,
 };
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
 use self::tools::Tools;
+use super::surrogates;
 use crate::settings::Settings;
 
 struct Server {
@@ -28,7 +31,7 @@ pub fn serve(settings: Settings) -> anyhow::Result<()> {
     let server = Server { catalogue, tools: Arc::new(Tools::new(settings)) };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
-        match server.serve(rmcp::transport::stdio()).await {
+        match server.serve((mended_stdin(), tokio::io::stdout())).await {
             Ok(service) => Ok(service.waiting().await.map(drop)?),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.into()),
@@ -37,6 +40,20 @@ pub fn serve(settings: Settings) -> anyhow::Result<()> {
     // Nobody is left to read what the judge may still be working on.
     runtime.shutdown_background();
     result
+}
+
+/// A message that rmcp cannot parse gets no reply, so its sender would wait for ever.
+fn mended_stdin() -> DuplexStream {
+    let (mut writer, reader) = tokio::io::duplex(64 << 10);
+    tokio::spawn(async move {
+        let (mut stdin, mut line) = (BufReader::new(tokio::io::stdin()), Vec::new());
+        while (&mut stdin).take(DEFAULT_MAX_LINE_LENGTH as u64).read_until(b'\n', &mut line).await? > 0 {
+            writer.write_all(&surrogates::mend(&line)).await?;
+            line.clear();
+        }
+        std::io::Result::Ok(())
+    });
+    reader
 }
 
 impl ServerHandler for Server {
