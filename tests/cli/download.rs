@@ -1,6 +1,6 @@
 //! The first-run download, from a hub on loopback.
 
-use std::{fs, process::Stdio, thread};
+use std::{fs, path::PathBuf, process::Stdio, thread};
 
 use serde_json::json;
 
@@ -9,14 +9,14 @@ use crate::{
     sandbox::{Sandbox, tiny_checkpoint},
     tiny::{
         REQUEST, ask, eventually, fails_with, files_ending, files_under, has_verdicts, hook_without_model,
-        prepared_file, stop_payload, succeeds,
+        prepared_file, probabilities, stop_payload, succeeds,
     },
 };
 
 const HUB_CACHE: &str = ".cache/huggingface/hub";
 const DEAD_HUB: &str = "http://127.0.0.1:1";
 
-fn cached(sandbox: &Sandbox, name: &str) -> std::path::PathBuf {
+fn cached(sandbox: &Sandbox, name: &str) -> PathBuf {
     files_under(&sandbox.path(HUB_CACHE)).into_iter().find(|path| path.ends_with(name)).unwrap()
 }
 
@@ -53,6 +53,15 @@ fn a_download_survives_a_cut_and_a_corrupted_file_and_then_needs_no_hub() {
     assert_eq!(hook_without_model(&sandbox, &stop_payload(&sandbox, "session")), None);
     assert!(has_verdicts(&sandbox));
     assert_eq!(ask(&sandbox, REQUEST), ask(&Sandbox::new().with_tiny_kev(), REQUEST));
+}
+
+#[test]
+fn a_mirror_that_describes_files_only_to_head_requests_is_verified_too() {
+    let hub = HubServer::start();
+    hub.describe_only_to_head();
+    hub.spoil("head.pt", &[Fault::Corrupt]);
+    succeeds(hub.sandbox().env("KEV_BASE", tiny_checkpoint().join("base")).run(&["pull"], ""));
+    assert_eq!(hub.transfers("head.pt"), [0, 0]);
 }
 
 #[test]
@@ -187,7 +196,7 @@ fn pruning_frees_the_downloads_and_nothing_else() {
     hub.push(
         MODEL,
         "self-test.json",
-        format!(r#"[{{"request": {REQUEST}, "probs": {}}}]"#, json!(crate::tiny::probabilities(&expected[0]))),
+        format!(r#"[{{"request": {REQUEST}, "probs": {}}}]"#, json!(probabilities(&expected[0]))),
     );
     let sandbox = hub.sandbox();
     let unrelated = sandbox.write(&format!("{HUB_CACHE}/models--test--kev-tiny/blobs/other"), "another tool's");

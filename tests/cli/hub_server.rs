@@ -45,6 +45,7 @@ struct State {
     commit: String,
     faults: Vec<(String, Fault)>,
     hits: Vec<Hit>,
+    describes_only_to_head: bool,
     stalled: bool,
     released: bool,
 }
@@ -91,6 +92,11 @@ impl HubServer {
         state.commit = format!("{:.40x}", Sha256::digest(&state.commit));
     }
 
+    /// As a caching proxy does, whose replies to a range lack the commit and the tag.
+    pub(crate) fn describe_only_to_head(&self) {
+        self.shared.0.lock().unwrap().describes_only_to_head = true;
+    }
+
     /// Each fault spoils one transfer of `name`, in order.
     pub(crate) fn spoil(&self, name: &str, faults: &[Fault]) {
         self.shared.0.lock().unwrap().faults.extend(faults.iter().map(|fault| (name.to_owned(), *fault)));
@@ -129,7 +135,7 @@ impl HubServer {
             headers.find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_owned())
         };
         let path = lines.first()?.split(' ').nth(1)?.to_owned();
-        let range = header("range")?.strip_prefix("bytes=")?.to_owned();
+        let range = header("range").unwrap_or_default().replace("bytes=", "");
         let mut head = |status: u16, headers: String, length: usize| {
             write!(stream, "HTTP/1.1 {status} X\r\n{headers}Content-Length: {length}\r\nConnection: close\r\n\r\n").ok()
         };
@@ -141,6 +147,10 @@ impl HubServer {
             let Some(file) = state.files.get(&key) else { return head(404, String::new(), 0) };
             let location = if file.len() > LARGE { format!("{}/storage", self.storage_url) } else { "/cache".into() };
             let facts = format!("X-Repo-Commit: {}\r\nX-Linked-ETag: \"{:x}\"\r\n", state.commit, Sha256::digest(file));
+            if lines[0].starts_with("HEAD") {
+                return head(200, facts, file.len());
+            }
+            let facts = if state.describes_only_to_head { "" } else { &facts };
             return head(302, format!("Location: {location}/{key}\r\n{facts}"), 0);
         }
 

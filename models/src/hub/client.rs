@@ -44,6 +44,14 @@ pub(super) struct Client<'a> {
     api: ApiRepo,
 }
 
+/// How much of a file a request asks for.
+#[derive(Clone, Copy)]
+enum Part {
+    Head,
+    FirstByte,
+    From(u64),
+}
+
 /// The last response of a chain of redirects, with what the hub said before it passed the request on.
 struct Reply {
     response: Response<Body>,
@@ -64,13 +72,20 @@ impl<'a> Client<'a> {
     }
 
     pub(super) fn describe(&self, name: &str) -> Result<RemoteFile, Error> {
-        let mut patience = Patience::new(ATTEMPTS_TO_DESCRIBE);
-        let Reply { response, commit, tag } = loop {
-            match self.get(name, "bytes=0-0") {
-                Ok(reply) => break reply,
-                Err(error) => patience.wait_or_give_up(error)?,
+        let ask = |probe| {
+            let mut patience = Patience::new(ATTEMPTS_TO_DESCRIBE);
+            loop {
+                match self.follow(name, probe) {
+                    Ok(reply) => return Ok::<_, Error>(reply),
+                    Err(error) => patience.wait_or_give_up(error)?,
+                }
             }
         };
+        // hf-hub asks for the first byte and the Python client for the head; a mirror may serve only one of them well.
+        let Reply { response, mut commit, mut tag } = ask(Part::FirstByte)?;
+        if tag.is_none() || (commit.is_none() && self.repo.commit().is_none()) {
+            Reply { commit, tag, .. } = ask(Part::Head)?;
+        }
         let lacks = |what| self.unexpected(name, format!("the reply has no valid {what}"));
         let commit = self.repo.commit().map(str::to_owned).or(commit.filter(|commit| is_hex(commit, 40)));
         let commit = commit.ok_or_else(|| lacks("X-Repo-Commit"))?;
@@ -109,7 +124,7 @@ impl<'a> Client<'a> {
         written: &mut dyn FnMut(u64),
     ) -> Result<(), Error> {
         let held = file.metadata().map_err(Error::io(path))?.len();
-        let response = self.get(&remote.name, &format!("bytes={held}-"))?.response;
+        let response = self.follow(&remote.name, Part::From(held))?.response;
         let (mut position, total) = extent(&response);
         if let Some(total) = total.filter(|&total| total != remote.bytes) {
             return Err(self.unexpected(&remote.name, format!("it has {total} bytes, not {}", remote.bytes)));
@@ -136,7 +151,7 @@ impl<'a> Client<'a> {
     }
 
     /// Follows redirects by hand, since the hub describes a file only in the response that points to its storage.
-    fn get(&self, name: &str, range: &str) -> Result<Reply, Error> {
+    fn follow(&self, name: &str, part: Part) -> Result<Reply, Error> {
         if !is_plain_path(name) {
             return Err(self.unexpected(name, "it is not a plain file name".into()));
         }
@@ -144,7 +159,7 @@ impl<'a> Client<'a> {
         let (mut uri, mut commit, mut linked_tag, mut tag) = (home.clone(), None, None, None);
         for _ in 0..MAX_REDIRECTS {
             let at_home = uri.scheme() == home.scheme() && uri.authority() == home.authority();
-            let response = self.send(&uri, range, at_home).map_err(|error| self.network(error))?;
+            let response = self.send(&uri, part, at_home).map_err(|error| self.network(error))?;
             commit = commit.or_else(|| text(&response, "x-repo-commit"));
             linked_tag = linked_tag.or_else(|| text(&response, "x-linked-etag"));
             tag = text(&response, "etag").or(tag);
@@ -161,15 +176,20 @@ impl<'a> Client<'a> {
         Err(self.unexpected(name, "the redirects do not end".into()))
     }
 
-    fn send(&self, uri: &Uri, range: &str, with_token: bool) -> Result<Response<Body>, ureq::Error> {
+    fn send(&self, uri: &Uri, part: Part, with_token: bool) -> Result<Response<Body>, ureq::Error> {
         // This is the one request that hf-hub hands out unsent; all of its requests carry the same headers.
-        let mut request = self.api.info_request().uri(uri);
+        let get = self.api.info_request().uri(uri);
+        let mut request = match part {
+            Part::FirstByte => get.header(header::RANGE, "bytes=0-0"),
+            Part::From(offset) => get.header(header::RANGE, format!("bytes={offset}-")),
+            Part::Head => (get.headers_ref().into_iter().flatten())
+                .fold(ureq::head(uri), |head, (name, value)| head.header(name, value)),
+        };
         if !with_token && let Some(headers) = request.headers_mut() {
             headers.remove(header::AUTHORIZATION);
         }
         let stall = Some(self.hub.stall_timeout);
         request
-            .header(header::RANGE, range)
             .header(header::ACCEPT_ENCODING, "identity")
             .config()
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())

@@ -59,7 +59,7 @@ impl Hub {
             Some(snapshot.file_name()?.to_str()?.to_owned())
         });
         let absent = wanted.names.iter().find(|name| intact.iter().all(|file| file.name != **name));
-        let may_have_moved = wanted.refresh && repo.commit().is_none() && !self.offline;
+        let may_have_moved = wanted.refresh && !self.offline;
         if let (Some(commit), None, false) = (cached_commit.clone(), absent, may_have_moved) {
             let present_bytes = intact.iter().map(|file| file.bytes).sum();
             return Ok(Plan { hub: self, repo, commit, missing: Vec::new(), present_bytes });
