@@ -114,7 +114,8 @@ pub(crate) fn stop_payload(sandbox: &Sandbox, session: &str) -> String {
 pub(crate) fn hook_without_model(sandbox: &Sandbox, payload: &str) -> Option<String> {
     let run = succeeds(sandbox.run(&["hook"], payload));
     let message = serde_json::from_str::<Value>(&run.stdout).ok()?["systemMessage"].as_str()?.to_owned();
-    Some(message)
+    // Any other message is about the verdicts, which random weights make up.
+    (message.contains("could not") || message.contains("unchecked")).then_some(message)
 }
 
 /// Whether the model has answered anything in this sandbox since its verdicts were last removed.

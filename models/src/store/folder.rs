@@ -169,5 +169,8 @@ fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
 pub(super) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
     let part = unfinished(path);
     let json = serde_json::to_vec_pretty(value).map_err(io::Error::from);
-    json.and_then(|json| fs::write(&part, json)).and_then(|()| fs::rename(&part, path)).map_err(Error::write(path))
+    json.and_then(|json| fs::write(&part, json)).and_then(|()| fs::rename(&part, path)).map_err(|cause| {
+        fs::remove_file(&part).ok();
+        Error::write(path)(cause)
+    })
 }

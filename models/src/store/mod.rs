@@ -61,6 +61,8 @@ pub struct Ready {
     pub bytes: u64,
     pub precision: Precision,
     pub test: SelfTest,
+    /// False if `test` ran under another choice of device; the first load then runs one under this choice.
+    pub tested_as_chosen: bool,
     pub precision_was_chosen: bool,
     /// The test that int8 failed, if that is why the precision is another.
     pub int8_failure: Option<SelfTest>,
@@ -206,6 +208,7 @@ impl Store {
             int8_failure: fell_back.then(|| self.failed_test(&self.record(Precision::Int8)?)).flatten(),
             path: self.folder.weights(precision),
             bytes: stamp.bytes,
+            tested_as_chosen: test.ran_under(self.device),
             precision_was_chosen: self.precision.is_some(),
             model,
             base,

@@ -98,6 +98,7 @@ impl Store {
         // Taken first, so that a change made meanwhile is noticed afterwards.
         let fingerprints = self.fingerprints();
         let [model, base] = self.originals(precision, refresh, reporter)?;
+        reporter.report(step, 0, 0);
         let checkpoint = Checkpoint::open(&model.folder, &base.folder)?;
         let reference = reference_for(&model.folder)?;
         let bytes = checkpoint.prepared_bytes(precision);

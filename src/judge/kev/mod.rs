@@ -156,7 +156,7 @@ impl Judge for LocalKev {
     }
 }
 
-/// Reads a few small files. It neither loads the model nor asks the hub.
+/// Neither loads the model nor asks the hub.
 pub fn status(settings: &Settings) -> Result<Status> {
     Ok(Status::of(&store(settings)?))
 }
@@ -178,7 +178,7 @@ pub fn pull_and_prune(settings: &Settings, redo: Redo, originals: Originals) -> 
     // A home that is read-only but complete needs no lock.
     if (redo, originals) == (Redo::WhatFailed, Originals::Keep)
         && store.try_lock().is_err()
-        && let Some(ready) = store.ready().filter(|ready| store.is_intact(ready))
+        && let Some(ready) = store.ready().filter(|ready| ready.tested_as_chosen && store.is_intact(ready))
     {
         return Ok((Status::ready(ready), 0));
     }

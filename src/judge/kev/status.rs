@@ -15,6 +15,7 @@ pub struct Status {
 enum State {
     Ready(Box<Ready>),
     Damaged,
+    Untested,
     UnderWay(Progress),
     Failed(String),
     Absent { download_bytes: Option<u64> },
@@ -22,11 +23,13 @@ enum State {
 
 impl Status {
     pub(super) fn of(store: &Store) -> Self {
-        let state = match (store.ready(), store.progress(), store.last_failure()) {
-            (Some(ready), ..) if store.is_intact(&ready) => return Self::ready(ready),
+        let ready = store.ready().map(|ready| (store.is_intact(&ready), ready));
+        let state = match (ready, store.progress(), store.last_failure()) {
+            (Some((true, ready)), ..) if ready.tested_as_chosen => return Self::ready(ready),
             (_, Some(progress), _) => State::UnderWay(progress),
-            (Some(_), ..) => State::Damaged,
+            (Some((false, _)), ..) => State::Damaged,
             (.., Some(failure)) => State::Failed(failure.message),
+            (Some(_), ..) => State::Untested,
             _ => State::Absent { download_bytes: store.download_bytes().filter(|&bytes| bytes > 0) },
         };
         Self { model: store.model().to_string(), state }
@@ -41,6 +44,7 @@ impl Status {
         Some(match &self.state {
             State::Ready(_) => return None,
             State::Damaged => "the prepared model has been altered. Run `clear-head pull`".into(),
+            State::Untested => "not self-tested with this KEV_DEVICE yet. Run `clear-head pull`".into(),
             State::UnderWay(progress) => format!("not ready yet ({progress}). Run `clear-head pull` to watch"),
             State::Failed(cause) => advise(format!("the last attempt failed: {cause}")).to_string(),
             State::Absent { download_bytes: None } => "not prepared yet. Run `clear-head pull`".into(),
