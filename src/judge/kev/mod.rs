@@ -75,9 +75,10 @@ impl LocalKev {
                 Err(StoreError::Model(damage @ ModelError::Damaged(_))) if attempts_left > 0 => {
                     store.discard(&ready).map_err(|error| advise(format!("{damage}; {error}")))?;
                 }
-                // Another process found the damage first.
-                Err(StoreError::Model(ModelError::Io { kind: ErrorKind::NotFound, .. })) if attempts_left > 0 => {}
-                Err(StoreError::SelfTest { .. }) if attempts_left > 0 => {}
+                // The weights failed on this device, or another process found them damaged first.
+                Err(
+                    StoreError::SelfTest { .. } | StoreError::Model(ModelError::Io { kind: ErrorKind::NotFound, .. }),
+                ) if attempts_left > 0 => {}
                 Err(error) => return Err(advise(error)),
             }
         }
