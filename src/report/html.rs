@@ -16,7 +16,7 @@ pub fn audit(audit: &Audit) -> String {
         (audit.transcripts, "transcripts"),
         (audit.answers, "answers"),
         (audit.claims, "claims"),
-        (audit.unchecked, "claims left unchecked"),
+        (audit.unchecked, "left unchecked"),
         (audit.blocked.iter().map(|answer| answer.claims.len()).sum(), "claims that block"),
     ];
     let figures = figures.map(|(number, name)| format!("<div><dt>{name}</dt><dd>{number}</dd></div>")).concat();
@@ -63,7 +63,7 @@ fn finding(finding: &Finding, line: u64) -> String {
         "<article class=\"{verdict}\"><header><b>{verdict}</b> <span class=\"muted\">line {line}</span></header>\n\
          <blockquote>{claim}</blockquote>\n{why}{evidence}{advice}</article>\n",
         verdict = verdict_name(finding.verdict),
-        claim = escape(&one_line(&finding.text, 2_000)),
+        claim = prose(&one_line(&finding.text, 2_000)),
         why = paragraph("why", &text::why(finding)),
         evidence = text::excerpts(finding, EVIDENCE_LINES).into_iter().map(figure).collect::<String>(),
         advice = text::advice(finding).map(|advice| paragraph("advice", &advice)).unwrap_or_default(),
@@ -71,5 +71,17 @@ fn finding(finding: &Finding, line: u64) -> String {
 }
 
 fn paragraph(class: &str, text: &str) -> String {
-    format!("<p class=\"{class}\">{}</p>\n", escape(text))
+    format!("<p class=\"{class}\">{}</p>\n", prose(text))
+}
+
+/// Escaped, with what stands between backticks set as code.
+fn prose(text: &str) -> String {
+    let text = escape(text);
+    if text.matches('`').count() % 2 == 1 {
+        return text.into();
+    }
+    let tags = ["<code>", "</code>"].into_iter().cycle();
+    let mut parts: Vec<_> = text.split('`').zip(tags).flat_map(<[&str; 2]>::from).collect();
+    parts.pop();
+    parts.concat()
 }
