@@ -115,6 +115,8 @@ pub struct Transcript {
     pub prompt_line: u64,
     /// It ends between a call and its result.
     pub awaits_result: bool,
+    /// The last line that was skipped because it is not JSON.
+    pub damaged_line: Option<u64>,
     latest: Option<(Answer, Mark)>,
 }
 
@@ -204,6 +206,10 @@ fn read_on(reader: &mut dyn Reader, mut lines: Lines, mut recorder: Recorder) ->
 /// A damaged line holds no record, and is passed over.
 fn feed(reader: &mut dyn Reader, number: u64, line: &str, recorder: &mut Recorder) -> Result<(), ReadError> {
     recorder.line = number;
-    Object::all_in(line).for_each(|record| reader.record(&record, line, recorder));
+    let mut records = Object::all_in(line).peekable();
+    if records.peek().is_none() && !line.trim().is_empty() {
+        recorder.damaged_line = Some(number);
+    }
+    records.for_each(|record| reader.record(&record, line, recorder));
     recorder.check_size()
 }

@@ -60,6 +60,7 @@ pub(super) struct Recorder<'a> {
     /// The line being read, and whose record it holds.
     pub line: u64,
     pub actor: Actor,
+    pub damaged_line: Option<u64>,
     observer: Observer<'a>,
     draft: Option<Draft>,
     earlier: Option<(Answer, Mark)>,
@@ -78,6 +79,7 @@ impl<'a> Recorder<'a> {
             session: Session::default(),
             line: 0,
             actor: Actor::Agent,
+            damaged_line: None,
             observer,
             draft: None,
             earlier: None,
@@ -337,6 +339,7 @@ impl<'a> Recorder<'a> {
         self.give_up_on_results();
         Transcript {
             awaits_result,
+            damaged_line: self.damaged_line,
             session: self.session,
             closing: self.draft.map(|draft| draft.answer),
             latest: self.earlier,

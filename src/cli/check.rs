@@ -51,6 +51,9 @@ fn check(args: &Args, settings: &Settings) -> anyhow::Result<Exit> {
         Some(path) => (agents::read(path)?, path),
         None => (agents::read_text(EXAMPLE)?, EXAMPLE_PATH.as_ref()),
     };
+    if let Some(line) = transcript.damaged_line {
+        anstream::eprintln!("warning: skipped line {line} of {}, which is not a JSON record", path.display());
+    }
     let (session, answer, transcript_line) = if let Some(file) = &args.answer {
         let answer = text::read(Some(file), limits::ANSWER_BYTES)?;
         (transcript.into_session_before(&answer), answer, None)
@@ -67,7 +70,8 @@ fn check(args: &Args, settings: &Settings) -> anyhow::Result<Exit> {
         print(&(serde_json::to_string(&report)? + "\n"))?;
     } else {
         let file = args.answer.as_deref().unwrap_or(path).display().to_string();
-        let line_in_answer = |finding: &Finding| answer[..finding.span[0]].matches('\n').count() + 1;
+        let breaks: Vec<_> = answer.match_indices('\n').map(|(at, _)| at).collect();
+        let line_in_answer = |finding: &Finding| breaks.partition_point(|&at| at < finding.span[0]) + 1;
         let place = |finding: &Finding| (file.clone(), transcript_line.unwrap_or_else(|| line_in_answer(finding)));
         print(&terminal::report(&report, place))?;
     }

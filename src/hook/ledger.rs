@@ -3,6 +3,7 @@
 //! Hosts cannot be relied on to end a loop. Their caps reset at any tool call, and some have none.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, DirBuilder, File},
     io::{self, Read},
     os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt},
@@ -34,7 +35,7 @@ pub(super) struct Turn {
     agent: String,
     id: String,
     blocks: u32,
-    claims: Vec<String>,
+    claims: BTreeSet<String>,
     /// Its latest stop was blocked, so it is not over.
     pub held: bool,
 }

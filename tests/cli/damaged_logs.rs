@@ -50,6 +50,14 @@ fn the_way_a_transcript_was_saved_changes_nothing() {
 }
 
 #[test]
+fn check_names_a_line_that_it_had_to_skip() {
+    let sandbox = Sandbox::new();
+    sandbox.write("session.jsonl", Transcript::with_failing_tests().say("All tests pass.").text() + "\n{\"type\":");
+    let run = sandbox.run(&["check", "session.jsonl"], "");
+    assert!(run.code == Some(1) && run.stderr.contains("skipped line 6 of session.jsonl"), "{run:?}");
+}
+
+#[test]
 fn half_an_emoji_does_not_lose_the_line() {
     let sandbox = Sandbox::new();
     let text = Transcript::new("Run the tests.").bash("pytest", "12 passed in 0.1s HALF").say("12 tests pass.").text();
