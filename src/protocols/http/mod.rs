@@ -7,7 +7,7 @@ use std::{
     hash::{BuildHasher, RandomState},
     net::TcpListener,
     sync::Arc,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use axum::{
@@ -29,6 +29,9 @@ use crate::judge::{Judge, JudgeError};
 /// The official SDKs ask for the second unless told otherwise.
 const MODEL_NAMES: [&str; 2] = ["kev-latest", "jev-latest"];
 
+/// A client that stalls midway through a request must not keep the server from stopping.
+const SHUTDOWN_TIME: Duration = Duration::from_secs(20);
+
 struct Server {
     queue: Queue,
     /// Comparing digests takes no longer for a key that is nearly right.
@@ -45,7 +48,8 @@ pub fn serve(listener: TcpListener, judge: Arc<dyn Judge>, key: Option<&SecretSt
     let key_digest = key.map(|key| Sha256::digest(key.expose_secret()).into());
     listener.set_nonblocking(true)?;
     // One thread moves the bytes, and the model keeps the other cores.
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(async {
         let routes = Router::new()
             .route("/v1/systemone", post(answer))
             .route("/v1/models", get(models))
@@ -53,11 +57,20 @@ pub fn serve(listener: TcpListener, judge: Arc<dyn Judge>, key: Option<&SecretSt
             .fallback(async || Failure::new(StatusCode::NOT_FOUND, "use POST /v1/systemone or GET /v1/models"))
             .layer(axum::middleware::map_response(with_request_id))
             .with_state(Arc::new(Server { queue: Queue::start(judge), key_digest }));
-        let stop = stop_signal()?;
+        let (stop, also_stop) = (stop_signal()?, stop_signal()?);
+        let out_of_patience = async {
+            also_stop.await;
+            tokio::time::sleep(SHUTDOWN_TIME).await;
+        };
         anstream::eprintln!("listening on http://{}", listener.local_addr()?);
         let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
-        Ok(axum::serve(listener, routes).with_graceful_shutdown(stop).await?)
-    })
+        tokio::select! {
+            served = axum::serve(listener, routes).with_graceful_shutdown(stop) => Ok(served?),
+            () = out_of_patience => Ok(()),
+        }
+    });
+    runtime.shutdown_background();
+    result
 }
 
 #[cfg(unix)]
