@@ -99,7 +99,9 @@ fn judge_input(args: &Args, criterion: &str) -> anyhow::Result<(Judgement, Vec<S
         Changes { diff: text::read(args.file.as_deref(), MAX_INPUT_BYTES)?, unread: Vec::new() }
     };
     let emptiness = if args.diff { "there are no uncommitted changes" } else { "the input is empty" };
-    ensure!(!input.trim().is_empty(), "there is nothing to judge: {emptiness}");
+    // How an editor ends lines and files must not sway the judge.
+    let input = input.trim_end().replace("\r\n", "\n").replace('\r', "\n");
+    ensure!(!input.is_empty(), "there is nothing to judge: {emptiness}");
     let name = args.file.as_deref().unwrap_or("-".as_ref()).to_string_lossy();
     let remote = settings.backend == Backend::Jev || settings.kev.url.is_some();
     let input = if remote { criterion::redact(&input, &name, Redactor::new(&settings)) } else { input };

@@ -74,6 +74,16 @@ fn the_exit_code_follows_the_threshold() {
 }
 
 #[test]
+fn the_judge_reads_the_same_text_however_it_was_saved() {
+    let judge = judge(usize::MAX);
+    let sandbox = Sandbox::new().with_kev_at(&judge);
+    for text in ["a\nb", "\u{feff}a\r\nb\r\n", "a\rb\r", "a\nb\n\n \n"] {
+        sandbox.run(&["gate", "tidy"], text);
+    }
+    assert_eq!(shown_to(&judge), "a\nb".repeat(4));
+}
+
+#[test]
 fn failing_open_passes_without_a_probability() {
     let sandbox = Sandbox::new();
     for (args, code) in [(&["gate", "tidy", "--json"][..], 2), (&["gate", "tidy", "--json", "--fail-open"], 0)] {
