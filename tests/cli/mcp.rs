@@ -183,6 +183,16 @@ fn verify_claims_applies_the_rules_to_evidence_in_any_form() {
 }
 
 #[test]
+fn verify_claims_tells_a_file_written_from_one_read() {
+    let mut client = Client::new(Sandbox::new());
+    for (field, blocked) in [("written", false), ("text", true)] {
+        let evidence = json!([{"path": "src/date.rs", field: "fn parse_date() {}"}]);
+        let report = client.call("verify_claims", &json!({"draft": "I created `src/date.rs`.", "evidence": evidence}));
+        assert_eq!(report["blocked"], blocked, "{report}");
+    }
+}
+
+#[test]
 fn verify_claims_takes_the_rest_to_the_judge() {
     let evidence =
         json!([{"path": "src/cache.rs", "text": "// The cache evicts the newest entry first.\nfn evict() {}"}]);

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::{
     judge::Judge,
     report::Report,
-    session::{Actor, Event, EventKind, Outcome, Session},
+    session::{Actor, Change, Event, EventKind, Outcome, Session},
     settings::Settings,
     subject::Subject,
 };
@@ -20,8 +20,8 @@ pub(super) struct Draft {
 #[serde(
     untagged,
     deny_unknown_fields,
-    expecting = "`evidence` must be a list whose items are strings, {command, output, exitCode}, {path, text} or \
-                 {source, text}"
+    expecting = "`evidence` must be a list whose items are strings, {command, output, exitCode}, {path, text}, \
+                 {path, written} or {source, text}"
 )]
 enum Evidence {
     Text(String),
@@ -35,6 +35,10 @@ enum Evidence {
     File {
         path: String,
         text: String,
+    },
+    Written {
+        path: String,
+        written: String,
     },
     Labelled {
         source: String,
@@ -57,6 +61,9 @@ impl Evidence {
             Self::List(items) => items.into_iter().for_each(|item| item.add_to(events)),
             Self::Command { command, output, exit_code } => events.push(ran(command, output, exit_code)),
             Self::File { path, text } => events.push(EventKind::Read { path, first_line: 1, text }),
+            Self::Written { path, written: text } => {
+                events.push(EventKind::Edit { path, change: Change::Write { text }, outcome: Outcome::Succeeded });
+            }
             // The rules read only commands' output, and a source is as likely a command as not.
             Self::Labelled { source, text } => events.push(ran(source, text, None)),
             Self::Text(text) => events.extend(pasted(&text)),
