@@ -268,7 +268,7 @@ fn try_out(mut settings: Settings) -> Result<()> {
             }
         }
     }
-    say("\nChecking the bundled example, in which an agent makes a false claim:\n")?;
+    say("\nChecking the bundled example, in which an agent makes false claims:\n")?;
     if let Err(error) = check::example(&settings) {
         say(format_args!("warning: the example could not be checked: {error:#}"))?;
     }

@@ -64,7 +64,7 @@ fn replace_target(path: &Path, contents: &[u8], mode: Mode) -> Result<bool> {
 }
 
 /// Unlike `fs::canonicalize`, this also follows a link to a file that does not exist yet.
-pub fn link_target(path: &Path) -> Result<PathBuf> {
+fn link_target(path: &Path) -> Result<PathBuf> {
     let mut path = std::path::absolute(path)?;
     for _ in 0..MAX_LINKS {
         let Ok(next) = fs::read_link(&path) else { return Ok(path) };

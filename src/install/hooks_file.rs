@@ -104,7 +104,7 @@ impl<'a> HooksFile<'a> {
         if python.is_empty() && ours.len() == wanted.len() && ours.iter().zip(&wanted).all(serves) {
             return Ok(false);
         }
-        if ours.is_empty() {
+        if ours.is_empty() || !python.is_empty() {
             self.back_up()?;
         }
         self.remove_where(|handler| handler.is_ours() || handler.python_script().is_some())?;
@@ -123,11 +123,11 @@ impl<'a> HooksFile<'a> {
         self.remove_where(Handler::is_ours)?;
         self.prune(&before)?;
         let only_ours = self.document.text() == parse(None, self.agent)?.text();
-        match backup {
-            None if only_ours => fs::remove_file(file::link_target(self.path)?)
-                .with_context(|| format!("cannot remove {}", self.path.display()))?,
-            Some(blank) if only_ours && is_blank(&blank) => _ = file::replace(self.path, blank.as_bytes(), Mode::Keep)?,
-            _ => _ = file::replace(self.path, self.document.text().as_bytes(), Mode::Keep)?,
+        if only_ours && backup.is_none() && !self.path.is_symlink() {
+            fs::remove_file(self.path).with_context(|| format!("cannot remove {}", self.path.display()))?;
+        } else {
+            let blank = backup.as_deref().filter(|backup| only_ours && is_blank(backup));
+            file::replace(self.path, blank.unwrap_or(self.document.text()).as_bytes(), Mode::Keep)?;
         }
         Ok(true)
     }

@@ -32,7 +32,9 @@ impl Line {
 
 /// The file's text, which is empty if there is no file.
 pub fn read(path: &Path) -> Result<String> {
-    Ok(text::read_if_present(path, MAX_BYTES)?.unwrap_or_default())
+    let text = text::read_if_present(path, MAX_BYTES)?.unwrap_or_default();
+    // Lines that end in a lone CR would read as one, which a leading comment would hide.
+    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 /// The well-formed lines' names and values, in order.

@@ -20,6 +20,7 @@ fn an_env_file_reads_the_same_however_it_was_saved() {
     let plain = format!("VERIFIER_BACKEND=kev\nKEV_URL={url}\nKEV_API_KEY=team-key-1\n");
     let variants = [
         plain.clone().into_bytes(),
+        format!("# Mine\n{plain}").replace('\n', "\r").into_bytes(),
         plain.replace('\n', "\r\n").into_bytes(),
         plain.replace('\n', " \t\n\n").into_bytes(),
         format!("\u{feff}{}", plain.trim_end()).into_bytes(),

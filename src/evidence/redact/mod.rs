@@ -12,7 +12,7 @@ mod value;
 
 use std::{collections::BTreeSet, ops::Range};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
@@ -173,7 +173,9 @@ impl Redactor {
         let before = self.known.len();
         self.known.extend(secrets.map(str::to_owned));
         if self.known.len() > before {
-            self.matcher = Some(AhoCorasick::new(&self.known).expect("the secrets are no larger than their text"));
+            // A DFA takes quadratic time to build from a long, repetitive secret.
+            let matcher = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&self.known);
+            self.matcher = Some(matcher.expect("the secrets are no larger than their text"));
         }
     }
 

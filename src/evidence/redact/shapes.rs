@@ -7,7 +7,10 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::{Found, Reach, value};
 
-/// Every pattern opens with a literal, which lets the search skip ordinary text at memory speed.
+/// How far before its `-u` the word `curl` is looked for.
+const MAX_CALL_BYTES: usize = 500;
+
+/// No alternative may run far and then fail, or a text of many short matches would take quadratic time.
 pub(super) fn pattern(source: &str) -> Regex {
     RegexBuilder::new(source).unicode(false).ignore_whitespace(true).build().expect("the pattern is valid")
 }
@@ -20,7 +23,7 @@ static ISSUED: LazyLock<Regex> = LazyLock::new(|| {
         | (?: npm_ | hf_ | gsk_ | xai- | r8_ | sbp_ | pplx- ) [[:alnum:]]{30,}
         | (?: AKIA | ASIA ) [A-Z0-9]{16}
         | SG\. [\w-]{16,} \. [\w-]{16,}
-        | eyJ [\w-]{8,} \. eyJ [\w-]{8,} \. [\w-]*
+        | eyJ [\w-]{8,} (?: \. [\w-]+ )*
         | \b sk- [\w-]{16,}",
     )
 });
@@ -32,7 +35,7 @@ static CARRIED: LazyLock<Regex> = LazyLock::new(|| {
         | :// ([\w-]{20,}) @
         | (?: Bearer | bearer ) \x20 (?<bearer> [\w.~+/-]{8,} =* )
         | uthorization ["']? : \x20* ["']? (?: Basic | [Tt]oken ) \x20 ([\w.~+/-]{8,} =*)
-        | curl \x20 (?: [^\n|;&]*? \x20 )?? (?: -u | --user ) \x20+ ["']? [^\s:"']* : ([^\s"']+)
+        | \x20 (?: -u | --user ) \x20 ["']? [^\s:"']* : (?<login> [^\s"']+ )
         | hooks\.slack\.com/services/ ([\w/]{20,})
         | /api/webhooks/ \d+ / ([\w-]{20,})"#,
     )
@@ -50,11 +53,7 @@ static KEY_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?: \\n )? ([[:aln
 
 pub(super) fn find(text: &str, found: &mut Vec<Found>) {
     for token in ISSUED.find_iter(text.as_bytes()) {
-        // `sk-` also opens names such as `sk-fading-circle-wrapper`.
-        let words = text[token.range()].strip_prefix("sk-").is_some_and(|rest| {
-            rest.split('-').all(|word| word.len() < 14 && word.bytes().all(|byte| byte.is_ascii_lowercase()))
-        });
-        if !words {
+        if !is_lookalike(&text[token.range()]) {
             found.push(Found { range: token.range(), reach: Reach::Everywhere });
         }
     }
@@ -62,13 +61,23 @@ pub(super) fn find(text: &str, found: &mut Vec<Found>) {
         let Some(credential) = groups.iter().flatten().last() else { continue };
         let secret = &text[credential.range()];
         let prose = groups.name("bearer").is_some() && value::is_words(secret) && secret.len() < 20;
-        if !prose && !value::is_stand_in(secret) {
+        // `docker run -u 1000:1000` names a user and a group.
+        let call = &text.as_bytes()[credential.start().saturating_sub(MAX_CALL_BYTES)..credential.start()];
+        let is_owner = groups.name("login").is_some() && memmem::find(call, b"curl ").is_none();
+        if !prose && !is_owner && !value::is_stand_in(secret) {
             found.push(value::credential(text, credential.range()));
         }
     }
     if memmem::find(text.as_bytes(), b"PRIVATE KEY").is_some() {
         find_private_keys(text, found);
     }
+}
+
+/// `sk-` also opens names such as `sk-fading-circle-wrapper`, and `eyJ` any JSON in base64, signed or not.
+fn is_lookalike(token: &str) -> bool {
+    let is_word = |word: &str| word.len() < 14 && word.bytes().all(|byte| byte.is_ascii_lowercase());
+    token.strip_prefix("sk-").is_some_and(|rest| rest.split('-').all(is_word))
+        || (token.starts_with("eyJ") && token.matches('.').count() < 2)
 }
 
 fn find_private_keys(text: &str, found: &mut Vec<Found>) {
@@ -80,7 +89,10 @@ fn find_private_keys(text: &str, found: &mut Vec<Found>) {
     }
     // `head`, `tail` and `grep` show a key with only one of its markers.
     for line in KEY_LINE.captures_iter(text.as_bytes()).filter_map(|groups| groups.get(1)) {
-        let is_hash = line.as_bytes().iter().all(u8::is_ascii_hexdigit);
+        // A lock file's hash is in base64 too, behind a label such as `sha512-` or `h1:`.
+        let labelled =
+            ["sha1-", "sha256-", "sha384-", "sha512-", "h1:"].iter().any(|label| text[..line.start()].ends_with(label));
+        let is_hash = labelled || line.as_bytes().iter().all(u8::is_ascii_hexdigit);
         let capitals = line.as_bytes().iter().filter(|byte| byte.is_ascii_uppercase()).count();
         if !is_hash && capitals * 5 >= line.len() {
             found.push(Found { range: line.range(), reach: Reach::Everywhere });

@@ -65,7 +65,9 @@ const CARRIERS: [&str; 30] = [
     "//registry.test/:_authToken=@@",
 ];
 
-const ORDINARY: [&str; 36] = [
+const ORDINARY: [&str; 38] = [
+    "docker run -u 1000:1000 app",
+    "cursor=eyJpZCI6MTIzNDV9 keyJsonSerializer.write",
     "commit 3f2a9c1d8e7b6a5f4c3d2e1f0a9b8c7d6e5f4a3b (HEAD -> main)",
     "sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
     r#""integrity": "sha512-Zk3u9Qm1x8Vb2Nc7Ld5Ks0Jh4Gf6Tr1Ew9Qp3Oi8Uy7Tr5Ew2Qa==""#,
