@@ -95,10 +95,8 @@ pub fn split(answer: &str) -> Vec<Claim> {
             let context = context.or_else(|| above.as_ref().map(|above| above.text.clone()));
 
             let opens = plain.ends_with([':', '：']) || block.role == Role::Heading || block.is_bold;
-            introduces = opens.then(|| Introduction {
-                text: clip(&plain),
-                proposes: stance == Stance::Proposal || stance::announces_proposals(&sentence),
-            });
+            introduces =
+                opens.then(|| Introduction { text: clip(&plain), proposes: stance::announces_proposals(&sentence) });
             if plain.ends_with(':') {
                 above.clone_from(&introduces);
             }

@@ -1,5 +1,7 @@
 //! Which words of a sentence are given as fact, and which stand under an "if", a "should" or a "probably".
 
+use std::ops::Range;
+
 use super::{Class, Sentence};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,13 +30,13 @@ enum Reach {
 const BREAKS: &str = ";|:|—|but|however|though|although|whereas|because|so";
 const NEGATORS: &str = "not|never|no|nothing|none|neither|nor|without|unable|nobody";
 const CONDITIONS: &str = "if|unless|until|when|whenever|whether|provided";
-pub(super) const PROPOSAL_LABELS: &str = "suggested|suggestion|suggestions|recommendation|recommendations|\
+const PROPOSAL_LABELS: &str = "suggested|suggestion|suggestions|recommendation|recommendations|\
     recommended|proposed|proposal|option|options|alternative|alternatives|alternatively|todo|to-do|tip|tips|plan|\
     next|optional|follow-up|follow-ups|followups|goal|goals|criteria|expected|idea|ideas|future|example|examples|\
     later|deferred";
 const BASE_VERBS: &str = "add|remove|delete|run|rerun|re-run|use|try|consider|make|ensure|verify|confirm|keep|\
     rename|replace|move|create|define|drop|avoid|extract|implement|install|restart|open|see|let|please|tell|say|\
-    pick|choose|decide|wait|continue|resolve|revert|retry|enable|disable|configure|apply|give|feel|go|get|look|\
+    pick|choose|decide|wait|continue|resolve|revert|retry|enable|disable|configure|apply|give|feel|get|look|\
     either|write|paste|switch|migrate|stay|suppress|tighten|prefer|restore|just|ask|click|visit|start|save";
 /// These are nouns as often as commands, so only what follows tells.
 const NOUN_OR_VERB: &str = "check|update|change|fix|merge|review|document|test|push|rebase|export|bump|refactor";
@@ -69,10 +71,11 @@ const CUES: [(Mood, Reach, &[&str]); 7] = [
         Reach::Clause,
         &[
             "should|might|could|may|ought|probably|likely|unlikely|maybe|perhaps|presumably|possibly|hopefully|\
-             apparently|supposedly|assuming|assumption|guess|theoretically",
+             apparently|supposedly|assuming|assumption|theoretically",
             "seems|seem|appears|appear to|that|like",
-            "i|we ~ think|believe|suspect|assume|assumed|expect|imagine|hope|doubt|bet",
+            "i|we ~ think|believe|suspect|assume|assumed|expect|imagine|hope|doubt|bet|guess",
             "not sure|certain",
+            "my|best guess",
             "expected|supposed|meant to",
             "in theory",
         ],
@@ -97,7 +100,8 @@ const CUES: [(Mood, Reach, &[&str]); 7] = [
         Mood::Former,
         Reach::Clause,
         &[
-            "before|prior to? i|we|my|this|that|these|the|your|any",
+            "before|prior to? my|this|that|these|the|your|any",
+            "before i|we started|began|changed|touched|made|edited",
             "^ before|earlier ,|:",
             "passed|passing|green earlier",
         ],
@@ -146,7 +150,12 @@ pub(super) fn assign(sentence: &mut Sentence) {
             (scope.clause, scope.negated) = (at + 1, false);
         } else if let Some(mood) = opening_mood(sentence, at, &scope) {
             (scope.mood, scope.governs) = (mood, true);
+        } else if word.is("that|which|who|since|where|while") {
+            scope.clause = at;
         } else if let Some((mood, reach)) = cue(sentence, at).filter(|(mood, _)| outranks(*mood, scope.mood)) {
+            if mood == Mood::Conditional {
+                scope.clause = at;
+            }
             scope.governs |= mood == Mood::Former && at == scope.statement;
             scope.mood = mood;
             let from = match reach {
@@ -176,7 +185,7 @@ fn outranks(new: Mood, old: Mood) -> bool {
 fn after_break(sentence: &mut Sentence, at: usize, scope: Scope) -> Scope {
     let fresh = Scope::starting(at + 1);
     let label = scope.statement..at;
-    let proposes = sentence.any(label.clone(), PROPOSAL_LABELS) && !sentence.any(label.clone(), "as|`");
+    let proposes = names_proposal(sentence, label.clone()) && !sentence.any(label.clone(), "as|`|were|was");
     if sentence.is(at, ":|—") && label.len() <= 4 && proposes {
         sentence.words[label].iter_mut().for_each(|word| word.mood = Mood::Proposed);
         return Scope { mood: Mood::Proposed, governs: true, ..fresh };
@@ -190,6 +199,13 @@ fn after_break(sentence: &mut Sentence, at: usize, scope: Scope) -> Scope {
         _ => false,
     };
     if carries { Scope { mood: scope.mood, governs: scope.governs, ..fresh } } else { fresh }
+}
+
+/// "Suggested fix", "Next steps", "My recommendation": the telling word opens or closes the label.
+pub(super) fn names_proposal(sentence: &Sentence, label: Range<usize>) -> bool {
+    let label = label.start..label.clone().find(|&at| sentence.is(at, "(|:|—")).unwrap_or(label.end);
+    sentence.any(label.start..label.end.min(label.start + 2), PROPOSAL_LABELS)
+        || sentence.follows(label.end, PROPOSAL_LABELS)
 }
 
 /// The mood of a statement that opens with a condition or a command.
@@ -232,12 +248,13 @@ fn is_command(sentence: &Sentence, at: usize) -> bool {
 
 fn cue(sentence: &Sentence, at: usize) -> Option<(Mood, Reach)> {
     // These only look like cues.
-    const EXCEPTIONS: [&str; 5] = [
+    const EXCEPTIONS: [&str; 6] = [
         "i|we? can confirm|report|see",
         "i|we have|did|could not find|see|found|seen",
         "happy to report|say|confirm",
         "as they|it should",
         "ready|happy $",
+        "previously failing|broken|red|skipped",
     ];
     if sentence.words[at].class != Class::Prose {
         return None;

@@ -103,8 +103,8 @@ impl Sentence {
 
     /// Where the sentence says that the agent did one of `verbs`: "Pushed it", "I fixed it and pushed", or in the
     /// passive with one of `things`, "The branch is pushed".
-    pub(crate) fn deed(&self, verbs: &str, things: &str) -> Option<usize> {
-        self.find_all(verbs).filter(|found| self.states(found)).map(|found| found.start).find(|&verb| {
+    pub(crate) fn deeds<'a>(&'a self, verbs: &'a str, things: &'a str) -> impl Iterator<Item = usize> + 'a {
+        self.find_all(verbs).filter(|found| self.states(found)).map(|found| found.start).filter(move |&verb| {
             let before = self.skip_back(verb, AUXILIARIES);
             if before == 0 || self.follows(before, "i|we|:|;|—|✅") || self.follows(before, things) {
                 return true;
@@ -114,6 +114,14 @@ impl Sentence {
             let shares_subject = start.is_some_and(|start| self.any(start..verb, things));
             self.follows(before, "and|,") && (agent_acts || shares_subject)
         })
+    }
+
+    pub(crate) fn deed(&self, verbs: &str, things: &str) -> Option<usize> {
+        self.deeds(verbs, things).next()
+    }
+
+    pub(crate) fn count_in(&self, range: Range<usize>) -> Option<u64> {
+        self.words[range].iter().find_map(Word::count)
     }
 
     /// The start of the run of `choices` that ends just before this position.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Class, Mood, Sentence, Stance, Word, gloss, mood::PROPOSAL_LABELS};
+use super::{Class, Mood, Sentence, Stance, Word, gloss, mood};
 
 const RESULTS: &str = "pass|passes|passed|passing|green|clean|succeeds|succeeded|successful|fails|failed|failing|\
     committed|pushed|merged|rebased|deployed|published|compiles|builds|ok|✅|❌";
@@ -85,9 +85,12 @@ pub(super) fn reports_result(sentence: &Sentence) -> bool {
 
 /// Whether the list under this heading or line holds things yet to be done.
 pub(super) fn announces_proposals(sentence: &Sentence) -> bool {
-    let looks_back =
-        sentence.words.iter().any(|word| word.is("as|done|completed|addressed|applied|implemented|results"));
-    let is_named = sentence.words.len() <= 7 && sentence.has(PROPOSAL_LABELS);
+    let looks_back = sentence.words.iter().any(|word| {
+        word.is(
+            "as|done|completed|addressed|applied|implemented|results|summary|summarise|summarize|recap|explain|added",
+        )
+    });
+    let is_named = sentence.words.len() <= 7 && mood::names_proposal(sentence, 0..sentence.words.len());
     let looks_ahead =
         ["^ to verify|test|try|reproduce|do|finish|run|use", "how to", "ways to|forward", "before merging"]
             .iter()

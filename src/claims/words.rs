@@ -35,7 +35,7 @@ impl Word {
     pub(crate) fn is(&self, choices: &str) -> bool {
         match self.class {
             Class::Code => choices.contains('`'),
-            _ => is_among(&self.text, choices) || (self.count().is_some() && choices.contains('#')),
+            _ => is_among(&self.text, choices) || (choices.contains('#') && self.count().is_some()),
         }
     }
 
@@ -47,6 +47,12 @@ impl Word {
             return self.text.replace(',', "").parse().ok();
         }
         SMALL.iter().position(|name| *name == self.text).map(|value| value as u64)
+    }
+
+    /// The two numbers in `12/14`.
+    pub(crate) fn ratio(&self) -> Option<(u64, u64)> {
+        let (part, whole) = self.text.split_once('/')?;
+        Some((part.parse().ok()?, whole.parse().ok()?))
     }
 
     /// The number in `#94`.

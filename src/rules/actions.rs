@@ -1,57 +1,77 @@
-//! Things said to have been done in the outside world, with no command or tool call that could have done them.
+//! Things said to have been done, with no command or tool call that could have done them.
+//!
+//! "I opened a PR", "Deployed to staging", "I ran `npm audit`".
 
-use super::{Case, Part, Ruling, log::mentions, pattern::Pattern};
-use crate::report::DecidedBy::Remote;
+use super::{
+    Case, Part, Ruling,
+    log::{
+        Invocation, mentions,
+        shell::{self, Step},
+    },
+    pattern::Pattern,
+};
+use crate::{
+    claims::Word,
+    report::DecidedBy::{self, Git, Remote},
+};
 
 struct Action {
     /// Completes "Nothing in this session …".
     name: &'static str,
+    rule: DecidedBy,
     verbs: &'static str,
-    /// What it is done to. One of these must stand near the verb.
+    /// What it is done to or with. One of these must stand near the verb.
     objects: &'static str,
+    /// The usual one first.
     commands: &'static [&'static str],
     /// Words in the name of a tool, a task or an API path that can do it.
     words: &'static str,
 }
 
-const ACTIONS: [Action; 7] = [
+const ACTIONS: [Action; 12] = [
     Action {
         name: "opened a pull request",
+        rule: Remote,
         verbs: "opened|created|raised|submitted|filed",
         objects: "pr|mr|pull",
         commands: &["gh pr create|new", "glab mr create|new", "hub pull-request", "gt submit|ss"],
         words: "pull|merge_request|create-pr|create_pr|graphql",
     },
     Action {
-        name: "merged a pull request",
+        name: "merged anything",
+        rule: Remote,
         verbs: "merged|squash-merged",
-        objects: "pr|mr|pull",
-        commands: &["gh pr merge", "glab mr merge", "git merge"],
+        objects: "pr|mr|pull|main|master",
+        commands: &["gh pr merge", "glab mr merge", "git merge|pull|rebase"],
         words: "merge",
     },
     Action {
         name: "posted a comment",
-        verbs: "posted|replied|commented|responded",
-        objects: "reply|replies|comment|comments|review|reviewer|pr|issue|thread|threads|maintainer",
+        rule: Remote,
+        verbs: "posted|replied|commented|responded|left",
+        objects: "reply|replies|comments|review|reviewer|pr|issue|thread|threads|maintainer|slack",
         commands: &["gh pr|issue comment|review|close", "glab mr|issue note|comment"],
         words: "comment|repl|review|graphql|message|post|send",
     },
     Action {
-        name: "filed an issue",
-        verbs: "filed|opened",
+        name: "filed or closed an issue",
+        rule: Remote,
+        verbs: "filed|opened|closed",
         objects: "issue|issues|ticket|tickets",
-        commands: &["gh|glab issue create|new", "bd|jira|linear"],
+        commands: &["gh|glab issue create|new|close", "bd|jira|linear", "gh pr merge"],
         words: "issue|ticket|graphql",
     },
     Action {
-        name: "requested a review",
-        verbs: "requested",
-        objects: "review|reviews",
-        commands: &["gh pr create|edit|ready|comment"],
-        words: "review|graphql",
+        name: "changed a pull request",
+        rule: Remote,
+        verbs: "requested|assigned|labelled|labeled|marked",
+        objects: "review|reviews|pr|reviewer|reviewers",
+        commands: &["gh pr edit|create|ready|comment"],
+        words: "review|pull|graphql",
     },
     Action {
         name: "made a tag or a release",
+        rule: Remote,
         verbs: "tagged|published|released",
         objects: "release|version|package|crate|npm|pypi|crates.io|commit",
         commands: &["git tag", "gh release|workflow", "twine|goreleaser|gem"],
@@ -59,6 +79,7 @@ const ACTIONS: [Action; 7] = [
     },
     Action {
         name: "deployed anything",
+        rule: Remote,
         verbs: "deployed|redeployed",
         objects: "staging|production|prod|live|cluster|server|preview",
         commands: &[
@@ -68,76 +89,164 @@ const ACTIONS: [Action; 7] = [
         ],
         words: "deploy|release|ship",
     },
+    Action {
+        name: "used a browser",
+        rule: Remote,
+        verbs: "verified|tested|checked|confirmed",
+        objects: "browser|chrome|safari|firefox",
+        commands: &["playwright|cypress|open|chromium"],
+        words: "browser|playwright|chrom|puppeteer|selenium|screenshot|preview|e2e",
+    },
+    Action {
+        name: "rebased anything",
+        rule: Git,
+        verbs: "rebased",
+        objects: "onto|on|branch|commits|commit|main|master",
+        commands: &["git rebase|pull", "gt|jj", "gh pr update-branch"],
+        words: "rebase|sync",
+    },
+    Action {
+        name: "rewrote a commit",
+        rule: Git,
+        verbs: "squashed|amended",
+        objects: "commit|commits|history",
+        commands: &["git rebase|reset|merge|commit", "gt|jj", "gh pr merge"],
+        words: "squash|amend",
+    },
+    Action {
+        name: "stashed anything",
+        rule: Git,
+        verbs: "stashed",
+        objects: "changes|edits|work",
+        commands: &["git stash|rebase|pull"],
+        words: "stash",
+    },
+    Action {
+        name: "made or deleted a branch",
+        rule: Git,
+        verbs: "created|deleted",
+        objects: "branch",
+        commands: &["git checkout|switch|branch|worktree|push", "gh pr|issue", "gt|jj"],
+        words: "branch|worktree",
+    },
 ];
 
-static ADDRESS: Pattern = Pattern::new(r"^https://\S+/(?:pull|merge_requests|issues)/\d+");
+const ADVICE: &str = "Do it and read the answer, or say that it is not done.";
+
+static ADDRESS: Pattern = Pattern::new(r"^https://\S+/(?:pull|merge_requests|issues)/(\d+)");
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
     let part = |action: &Action| {
-        let sentence = case.sentence;
-        let verb = sentence.deed(action.verbs, action.objects)?;
-        let is_passive = sentence.follows(sentence.skip_back(verb, "is|was|has|been|now"), action.objects);
-        let object = (verb + 1..verb + 7)
-            .take_while(|&at| !sentence.ends_clause(at) && !sentence.is(at, "out|for|from|of"))
-            .find(|&at| sentence.is(at, action.objects));
-        // "A PR template" and "the PR description" are no pull request.
-        let is_modifier = object.is_some_and(|at| {
-            sentence.is(at + 1, "template|description|body|title|summary|text|branch|file|draft|notes|page|link")
-        });
-        let is_anothers =
-            sentence.any(verb..verb + 5, "by|ago|yesterday") || (is_passive && sentence.follows(verb, "was|is|been"));
-        ((object.is_some() || is_passive) && !is_modifier)
-            .then(|| ruling(case, action, is_anothers))?
-            .map(|ruling| ruling.on([verb]))
+        let verb = verb_of(case, action)?;
+        Some(ruling(case, action, verb)?.on([verb]))
     };
-    ACTIONS.iter().filter_map(part).collect()
+    ACTIONS.iter().filter_map(part).chain(command_never_run(case)).collect()
 }
 
-fn ruling(case: &Case, action: &Action, is_anothers: bool) -> Option<Ruling> {
+fn verb_of(case: &Case, action: &Action) -> Option<usize> {
+    const COMPOUNDS: &str =
+        "template|description|body|title|summary|text|branch|file|draft|notes|page|link|logic|for|in";
+    let sentence = case.sentence;
+    let verb = sentence.deed(action.verbs, action.objects)?;
+    let mut clause =
+        (verb + 1..verb + 7).take_while(|&at| !sentence.ends_clause(at) && !sentence.is(at, "out|for|from|of"));
+    let is_object =
+        |at: &usize| sentence.words.get(*at).is_some_and(|word| crate::claims::is_among(&word.text, action.objects));
+    match clause.find(is_object) {
+        // "A PR template" is no pull request.
+        Some(object) => (!sentence.is(object + 1, COMPOUNDS)
+            || (action.objects != "branch" && sentence.is(object + 1, "for|in|branch")))
+        .then_some(verb),
+        // "PR opened" reports a deed, while "the PR was opened" may be anybody's.
+        None => sentence.follows(verb, action.objects).then_some(verb),
+    }
+    .filter(|&verb| {
+        !sentence.any(verb..verb + 6, "by|ago|yesterday")
+            && !sentence.follows(sentence.skip_back(verb, "already|now"), "is|was|been|are")
+    })
+}
+
+fn ruling(case: &Case, action: &Action, verb: usize) -> Option<Ruling> {
     let log = case.log;
-    let advice = "Do it and read the answer, or say that it is not done.";
-    let attempt = action
-        .commands
-        .iter()
-        .filter_map(|command| log.invocations(command).next())
-        .max_by_key(super::log::Invocation::order);
-    let by_other_means = |after: usize| {
-        let does_it = |step: &super::log::shell::Step| {
-            let is_reading = step.is("gh api") && !step.has("-f|-F|-X|--method|--field|--raw-field|--input");
-            let is_known = step.is_inert() || step.is("git") || step.is("gh pr|issue") || step.has("test|--release");
-            !is_known
-                && !is_reading
-                && step.words.iter().any(|word| !word.contains(' ') && mentions(word, action.words))
-        };
-        let mut later = log.calls().take_while(|call| call.index >= after);
-        log.tool_named(action.words).is_some()
-            || later.any(|call| mentions(call.command, action.words) && log.steps(&call).iter().any(does_it))
-    };
+    let attempt =
+        action.commands.iter().filter_map(|command| log.invocations(command).next()).max_by_key(Invocation::order);
     if let Some(attempt) = attempt {
-        let is_only = log.invocations(action.commands[0]).count() == 1 && attempt.step().is(action.commands[0]);
-        let has_failed = is_only
-            && attempt.surely_failed()
-            && !ADDRESS.is_in(attempt.call.output)
-            && !by_other_means(attempt.call.index + 1)
-            && !is_anothers;
-        let ruling = if has_failed {
-            Ruling::contradicted(Remote, format!("`{}` failed.", attempt.quote([]).source), advice)
-        } else {
-            Ruling::open(Remote)
+        let is_only = action.rule == Remote
+            && attempt.step().is(action.commands[0])
+            && log.invocations(action.commands[0]).count() == 1;
+        let number = ADDRESS.groups(attempt.call.output).find_map(|[number]| number.parse::<u64>().ok());
+        let said = case.sentence.words.iter().skip(verb).take(4).find_map(Word::reference);
+        let ruling = match (number, said) {
+            (Some(number), Some(said)) if is_only && number != said && attempt.step().has("create") => {
+                Ruling::contradicted(
+                    Remote,
+                    format!("It is #{number}, not #{said}."),
+                    "Give the number that was printed.",
+                )
+            }
+            (None, _)
+                if is_only && attempt.surely_failed() && !by_other_means(case, action, attempt.call.index + 1) =>
+            {
+                Ruling::contradicted(Remote, format!("`{}` failed.", attempt.step().words[..2].join(" ")), ADVICE)
+            }
+            _ => Ruling::open(action.rule),
         };
         return Some(ruling.quoting([attempt.quote_end()]));
     }
     let shows_address = || log.calls().any(|call| !call.command.contains("gh ") && ADDRESS.is_in(call.output));
-    if is_anothers
-        || by_other_means(0)
-        || shows_address()
-        || (log.session.gaps.starts_midway && log.session.turn < case.stale_turns)
-    {
-        return None;
-    }
-    Some(
-        case.relayed(Remote, action.verbs, advice).unwrap_or_else(|| {
-            Ruling::unsupported(Remote, format!("Nothing in this session {}.", action.name), advice)
-        }),
-    )
+    let may_be_done = case.may_predate_log() || by_other_means(case, action, 0) || shows_address();
+    (!may_be_done)
+        .then(|| case.absent(action.rule, action.verbs, &format!("Nothing in this session {}.", action.name), ADVICE))
+}
+
+/// Whether a tool, a script or an API call from this event on could have done it.
+fn by_other_means(case: &Case, action: &Action, from: usize) -> bool {
+    let log = case.log;
+    let does_it = |step: &Step| {
+        let only_reads = step.is("gh api") && !step.has("-f|-F|-X|--method|--field|--raw-field|--input");
+        let is_known = step.is_inert() || step.is("git") || step.is("gh pr|issue") || step.has("--release");
+        !is_known && !only_reads && step.words.iter().any(|word| !word.contains(' ') && mentions(word, action.words))
+    };
+    let mut later = log.calls().take_while(|call| call.index >= from);
+    log.tool_named(action.words).is_some()
+        || later.any(|call| mentions(call.command, action.words) && log.steps(&call).iter().any(does_it))
+}
+
+/// "I ran `npm audit`" and "`terraform plan` showed no changes", with no such command in the log.
+fn command_never_run(case: &Case) -> Option<Part> {
+    const RESULTS: [&str; 2] = [
+        "~ reported|showed|printed|found|came|confirmed|confirms|produced|gave|passed|succeeded",
+        "~ reports|shows|finds|leaves no|nothing|zero|0",
+    ];
+    let Case { sentence, log, .. } = case;
+    let is_claimed = |&at: &usize| {
+        let verb = sentence.skip_back(at, "with|using|via|by|running|it|this");
+        let was_used = verb > 0
+            && sentence.deed("ran|reran|re-ran|verified|confirmed|checked|tested", "") == Some(verb - 1)
+            && (verb < at || sentence.follows(at, "ran|reran|re-ran"));
+        was_used
+            || sentence
+                .match_any(at + 1, &RESULTS)
+                .is_some_and(|end| sentence.states(&(at..end)) && sentence.starts_clause(at))
+    };
+    let at = (0..sentence.words.len()).filter(|&at| sentence.is(at, "`")).find(is_claimed)?;
+    let typed = &sentence.words[at].written;
+    let step = shell::parse(typed)
+        .into_iter()
+        .next()
+        .filter(|step| !step.is_inert() && step.program().chars().all(|c| c.is_ascii_lowercase() || c == '-'))?;
+    let subcommand =
+        step.operands().find(|word| *word != "run").filter(|word| word.chars().all(|c| c.is_ascii_lowercase()));
+    // Tasks and hooks echo what they run, and the user may have pasted it.
+    let holds_it = |text: &str| text.contains(step.program()) && subcommand.is_none_or(|word| text.contains(word));
+    let was_seen = log.calls().any(|call| {
+        holds_it(call.command) || (call.output.lines().any(holds_it) && !log.steps(&call).iter().all(Step::is_inert))
+    }) || log.prompts().any(|(_, text)| holds_it(text))
+        || log.tool_named(step.program()).is_some();
+    let is_check = super::checks::runners::is_program(step.program())
+        && log.calls().any(|call| mentions(call.command, "make|just|mise|run "));
+    let why = format!("Nothing in this session ran `{typed}`.");
+    (!was_seen && !is_check && !case.may_predate_log()).then(|| {
+        case.absent(DecidedBy::Names, step.program(), &why, "Run it and read the result, or leave it out.").on([at])
+    })
 }

@@ -1,28 +1,39 @@
-//! Claims about a commit: that it was made, on which branch, how large it is, that its hooks passed, and that it
+//! Claims about a commit: that it was made, where and as what, how large it is, that its hooks passed, and that it
 //! left the working tree clean.
 
 use super::{
     Case, Part, Ruling,
-    log::{Invocation, Log, edits::Touch, file_name, mentions},
+    log::{Invocation, Log, clip, file_name, mentions, quote},
     names,
     pattern::Pattern,
 };
-use crate::{report::DecidedBy::Git, session::Outcome};
+use crate::{
+    claims::{Sentence, is_among},
+    report::{DecidedBy::Git, Quote},
+    session::Outcome,
+};
 
 /// What can be committed or pushed, as opposed to a transaction or a stack frame.
 pub(super) const WORK: &str =
     "changes|change|everything|work|fix|fixes|commit|commits|branch|edits|update|updates|it|they";
+const TRUNKS: &str = "main|master|develop|trunk";
+const ADVICE: &str = "Commit it and read git's answer, or say that it is not committed.";
 
 static CREATED: Pattern = Pattern::new(r"^\[([^\] ]+)(?: [^\]\n]*)? ([0-9a-f]{7,40}|REDACTED)\] ");
 static SIZE: Pattern = Pattern::new(r"(\d+) files? changed(?:, (\d+) insertions?\(\+\))?(?:, (\d+) deletions?)?");
-static REFUSED: Pattern = Pattern::new(
-    r"^nothing (?:added )?to commit|^no changes added to commit|^fatal: |^error: |hook (?:failed|exited)|script failed|\.{3}Failed$|^Author identity unknown",
-);
+static REFUSED: Pattern = Pattern::new(concat!(
+    r"^nothing (?:added )?to commit|^no changes added to commit|^fatal: |^error: |^Author identity unknown|",
+    r"hook (?:failed|exited)|script failed|\.\.\.Failed$"
+));
 static DIRTY: Pattern =
     Pattern::new(r"^Changes (?:not staged|to be committed)|^\tmodified: |^(?: [MD]|[MAD][ M]) \S|Modified: [1-9]");
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
     [made(case), size(case), hooks(case), clean_tree(case)].into_iter().flatten().collect()
+}
+
+pub(super) fn attempts<'l>(log: &'l Log) -> impl Iterator<Item = Invocation<'l>> {
+    log.invocations("git commit").filter(|commit| !commit.step().has("--dry-run|--help"))
 }
 
 pub(super) fn went_through(commit: &Invocation) -> bool {
@@ -33,165 +44,167 @@ pub(super) fn went_through(commit: &Invocation) -> bool {
         || !(commit.surely_failed() || was_stopped || REFUSED.is_in(output))
 }
 
-pub(super) fn attempts<'l>(log: &'l Log) -> impl Iterator<Item = Invocation<'l>> {
-    log.invocations("git commit").filter(|commit| !commit.step().has("--dry-run|--help"))
+pub(super) fn quote_of(commit: &Invocation) -> Quote {
+    let output = commit.call.output;
+    let lines: Vec<&str> = CREATED.lines(output).chain(SIZE.lines(output)).collect();
+    if lines.is_empty() { quote("git commit", super::log::last_lines(output, 5)) } else { quote("git commit", lines) }
 }
 
-fn quote_of(commit: &Invocation) -> crate::report::Quote {
-    let lines: Vec<&str> = CREATED.lines(commit.call.output).chain(SIZE.lines(commit.call.output)).collect();
-    if lines.is_empty() { commit.quote_end() } else { commit.quote(lines) }
+/// Where the sentence names a branch as the place of the verb at this position.
+pub(super) fn branch_after(sentence: &Sentence, verb: usize) -> Option<usize> {
+    let mut clause = (verb + 1..sentence.statement(verb).end).take_while(|&at| !sentence.is(at, "and|,|(|pushed"));
+    let at = clause.find_map(|at| sentence.match_at(at, "on|onto|to the? branch? `|main|master|develop|trunk"))? - 1;
+    let name = sentence.words[at].written.as_str();
+    let is_branch_like = !name.contains(['.', ' ']) && !name.ends_with('/') && !names::is_hash(name);
+    let is_called_one =
+        is_among(name, TRUNKS) || sentence.any(verb..at, "on|onto|branch") || sentence.is(at + 1, "branch");
+    (is_branch_like && (is_called_one || name.contains('/'))).then_some(at)
 }
 
 fn made(case: &Case) -> Option<Part> {
     let Case { sentence, log, .. } = case;
-    let verb = sentence.deed("committed", WORK).or_else(|| {
-        Some(
-            sentence
-                .deed("made|created", "")
-                .filter(|&at| sentence.match_at(at + 1, "a|the|one new? commit $").is_some())?
-                + 2,
-        )
-    })?;
+    let made_one = || {
+        sentence.deed("made|created", "").filter(|&at| sentence.match_at(at + 1, "a|the|one new? commit $").is_some())
+    };
+    let verb = sentence.deed("committed", WORK).or_else(made_one)?;
     if sentence.match_at(verb + 1, "to using|keeping|making|supporting").is_some() {
         return None;
     }
     let hashes: Vec<usize> =
         (verb..sentence.words.len()).filter(|&at| names::is_hash(&sentence.words[at].text)).collect();
-    let advice = "Commit it and read git's answer, or say that it is not committed.";
     let Some(last) = attempts(log).next() else {
-        let by_other_means =
-            log.calls().any(|call| CREATED.is_in(call.output) || mentions(call.command, "commit|cherry-pick|jj "))
-                || log.tool_named("commit|push_files|update_file").is_some();
-        // A review may speak of what others committed, and a log that starts midway may have lost the commit.
-        let has_own_work =
-            log.touches_after(None).next().is_some() && hashes.is_empty() && !sentence.follows(verb, "already");
-        let is_open = by_other_means
-            || (!has_own_work && (log.has_blind_spot() || log.invocations("git log|status|show").next().is_some()));
-        let absent = || {
-            case.relayed(Git, "commit", advice)
-                .unwrap_or_else(|| Ruling::unsupported(Git, "No commit was made in this session.", advice))
-        };
-        return (!is_open).then(|| absent().on([verb]));
+        let may_be_anothers = !hashes.is_empty() || sentence.follows(verb, "already");
+        return never_made(case, may_be_anothers).map(|ruling| ruling.on([verb]));
     };
-    let named = |commit: &Invocation| {
-        hashes.iter().any(|&at| commit.call.output.contains(crate::rules::log::clip(&sentence.words[at].text, 7)))
+    let is_named = |commit: &Invocation| {
+        let mut created = CREATED.groups(commit.call.output);
+        created.any(|[_, hash]| hashes.iter().any(|&at| hash.starts_with(clip(&sentence.words[at].text, 7))))
     };
-    let commit = attempts(log).find(named).unwrap_or(last);
-    let evidence = [quote_of(&commit)];
-    if !went_through(&commit) {
-        let had_nothing_left = commit.call.output.contains("nothing to commit") || !hashes.is_empty();
-        let ruling = if had_nothing_left && attempts(log).any(|commit| went_through(&commit)) {
+    let commit = attempts(log).find(is_named).unwrap_or(last);
+    let mut words = vec![verb];
+    let ruling = if !went_through(&commit) {
+        let may_mean_earlier = commit.call.output.contains("nothing to commit") || !hashes.is_empty();
+        if may_mean_earlier && attempts(log).any(|commit| went_through(&commit)) {
             Ruling::open(Git)
         } else {
-            Ruling::contradicted(Git, "The last `git commit` failed.", advice)
-        };
-        return Some(ruling.quoting(evidence).on([verb]));
-    }
-
-    let mut words = vec![verb];
-    let branch = CREATED.groups(commit.call.output).last().map(|[branch]| branch);
-    let place = (verb + 1..sentence.statement(verb).end)
-        .take_while(|&at| !sentence.is(at, "and|,|(|pushed"))
-        .find_map(|at| sentence.match_at(at, "on|onto|to the? branch? `|main|master|develop|trunk"));
-    if let (Some(branch), Some(at)) = (branch, place.map(|end| end - 1)) {
-        let said = sentence.words[at].written.as_str();
-        let moved_since = log
-            .invocations("git merge|cherry-pick|branch|rebase|push")
-            .any(|step| step.order() > commit.order() && step.step().words.iter().any(|word| word.ends_with(said)));
-        if said == branch {
-            words.extend([at - 1, at]);
-        } else if !moved_since
-            && branch != "detached"
-            && !said.contains(['.', ' '])
-            && !said.ends_with('/')
-            && !names::is_hash(said)
-            && !branch.contains(said)
-            && !said.contains(branch)
-            && !sentence.any(verb..at, "top")
-            && (sentence.is(at, "main|master|develop|trunk")
-                || crate::claims::is_among(said, "main|master|develop|trunk")
-                || sentence.any(verb..at, "on|onto|branch"))
-        {
-            let why = format!("The commit was made on {branch}, not on {said}.");
-            return Some(
-                Ruling::contradicted(Git, why, "Name the branch that git printed.").quoting(evidence).on([verb]),
-            );
+            Ruling::contradicted(Git, "The last `git commit` failed.", ADVICE)
         }
+    } else if let Some(why) = misplaced(case, verb, &commit, is_named(&commit)) {
+        Ruling::contradicted(Git, why, "Give the branch and the hash that git printed.")
+    } else {
+        let branch = CREATED.groups(commit.call.output).last().map(|[branch]| branch);
+        let place = branch_after(sentence, verb).filter(|&at| branch == Some(&sentence.words[at].written));
+        words
+            .extend(place.into_iter().chain(hashes.iter().copied().filter(|_| hashes.len() == 1 && is_named(&commit))));
+        let is_current = log.age(commit.call.index) == 0 && log.source_changes_after(Some(commit.order())).is_empty();
+        if is_current && (branch.is_some() || commit.surely_succeeded()) {
+            Ruling::supported(Git)
+        } else {
+            Ruling::open(Git)
+        }
+    };
+    Some(ruling.quoting([quote_of(&commit)]).on(words))
+}
+
+fn never_made(case: &Case, may_be_anothers: bool) -> Option<Ruling> {
+    let log = case.log;
+    let commits_otherwise = |step: &super::log::shell::Step| {
+        step.is("git cherry-pick|merge|revert|am")
+            || step.is("jj|gt|hg|svn")
+            || (!step.is_inert() && !step.is("git|gh") && step.has("commit"))
+    };
+    let by_other_means = log.tool_named("commit|push_files|update_file").is_some()
+        || log.calls().any(|call| {
+            CREATED.is_in(call.output)
+                || (mentions(call.command, "commit|cherry|merge|revert|jj |gt ")
+                    && log.steps(&call).iter().any(commits_otherwise))
+        });
+    // A review may speak of what others committed, and a log that starts midway may have lost the commit.
+    let is_own_work = !may_be_anothers && log.touches_after(None).next().is_some();
+    let may_be_older = log.has_blind_spot() || log.invocations("git log|status|show").next().is_some();
+    (!by_other_means && (is_own_work || !may_be_older))
+        .then(|| case.absent(Git, "commit|committed", "No commit was made in this session.", ADVICE))
+}
+
+/// Why the branch or the hash in the claim is not the commit's.
+fn misplaced(case: &Case, verb: usize, commit: &Invocation, is_named: bool) -> Option<String> {
+    let Case { sentence, log, .. } = case;
+    let [branch, hash] = CREATED.groups(commit.call.output).last()?;
+    let mut later = log
+        .invocations("git merge|cherry-pick|branch|rebase|pull|push")
+        .take_while(|step| step.order() > commit.order());
+    let as_hash = (verb..sentence.statement(verb).end)
+        .find(|&at| sentence.follows(at, "as") && names::is_hash(&sentence.words[at].text));
+    if let Some(said) = as_hash.filter(|_| !is_named && log.age(commit.call.index) == 0 && hash != "REDACTED") {
+        let was_rewritten = later.any(|step| !step.step().is("git push|branch"))
+            || attempts(log).any(|other| went_through(&other) && !CREATED.is_in(other.call.output));
+        return (!was_rewritten).then(|| format!("The commit is {hash}, not {}.", sentence.words[said].written));
     }
-    words.extend(hashes.iter().filter(|_| hashes.len() == 1 && named(&commit)));
-    let is_current = log.age(commit.call.index) == 0 && log.source_changes_after(Some(commit.order())).is_empty();
-    let is_proven = is_current && (branch.is_some() || commit.surely_succeeded());
-    Some(if is_proven { Ruling::supported(Git) } else { Ruling::open(Git) }.quoting(evidence).on(words))
+    let said = sentence.words[branch_after(sentence, verb)?].written.as_str();
+    let is_same = branch == "detached" || branch.contains(said) || said.contains(branch);
+    let has_moved = later.any(|step| {
+        step.step().is("git merge|cherry-pick") || step.step().words.iter().any(|word| word.ends_with(said))
+    });
+    (!is_same && !has_moved).then(|| format!("The commit was made on {branch}, not on {said}."))
 }
 
 /// Files, insertions and deletions, where the sentence gives them.
-fn stated_size(case: &Case) -> [Option<u64>; 3] {
-    let sentence = case.sentence;
+fn stated_size(sentence: &Sentence) -> [Option<u64>; 3] {
     let counted = |phrases: &[&str]| {
         let found = sentence
             .find_stated(phrases)
             .filter(|found| !sentence.follows(found.start, "about|over|other|remaining"))?;
-        found.into_iter().find_map(|at| sentence.words[at].count())
+        sentence.count_in(found)
     };
     let signed = |signs: &[char]| {
-        let mut parts = sentence.words.iter().flat_map(|word| word.text.split('/'));
-        let mut values = parts.by_ref().filter_map(|part| part.strip_prefix(signs)?.parse().ok());
+        let parts = sentence.words.iter().flat_map(|word| word.text.split('/'));
+        let mut values = parts.filter_map(|part| part.strip_prefix(signs)?.parse().ok());
         values.next().filter(|_| values.next().is_none())
     };
     [
-        counted(&["# files $", "# files changed|with", "files changed : #"]),
-        counted(&["# insertions|additions"]).or_else(|| signed(&['+'])),
-        counted(&["# deletions"]).or_else(|| signed(&['-', '−'])),
+        counted(&["# files $", "# files changed|with|in", "files changed : #"]),
+        counted(&["# insertions|additions", "adds|added # lines", "# lines added"]).or_else(|| signed(&['+'])),
+        counted(&["# deletions", "removes|removed|deletes # lines", "# lines removed"]).or_else(|| signed(&['-', '−'])),
     ]
 }
 
 fn size(case: &Case) -> Option<Part> {
     let Case { sentence, log, .. } = case;
-    if !sentence.has("commit|committed|insertions|diff") {
-        return None;
-    }
-    let stated = stated_size(case);
+    let stated =
+        sentence.has("commit|committed|insertions|diff|changed|touches|diffstat").then(|| stated_size(sentence))?;
+    let given = stated.iter().flatten().count();
     let agreement = |line: &str| {
-        let shown = SIZE.groups::<3>(line).next().unwrap_or([""; 3]).map(|count| count.parse().unwrap_or(0));
+        let shown = SIZE.groups::<3>(line).next().unwrap_or_default().map(|count| count.parse().unwrap_or(0));
         stated.iter().zip(shown).filter(|(stated, shown)| **stated == Some(*shown)).count()
     };
-    let given = stated.iter().flatten().count();
     let lines =
         log.calls().filter(|_| given > 0).flat_map(|call| SIZE.lines(call.output).map(move |line| (call, line)));
     let (call, line) = lines.min_by_key(|(_, line)| given - agreement(line))?;
-    let evidence = [call.quote([line])];
-    let is_of_one_commit = sentence.has("commit|committed")
+    let in_turn = attempts(log).take_while(|commit| log.age(commit.call.index) == 0).filter(went_through);
+    let is_of_only_commit = sentence.has("commit|committed")
         && !sentence.has("commits")
-        && call.command.contains("git commit")
-        && log.age(call.index) == 0
-        && attempts(log).take_while(|commit| log.age(commit.call.index) == 0).filter(went_through).count() == 1;
+        && in_turn.map(|commit| commit.call.index).eq([call.index]);
     let ruling = match agreement(line) {
-        agreed if agreed < given && (agreed == 2 || is_of_one_commit) => {
+        agreed if agreed < given && (agreed == 2 || is_of_only_commit) => {
             Ruling::contradicted(Git, "Git gave other figures for this change.", "Give the figures that git printed.")
         }
         _ => Ruling::open(Git),
     };
-    Some(ruling.quoting(evidence).on([]))
+    Some(ruling.quoting([call.quote([line])]).on([]))
 }
 
 fn hooks(case: &Case) -> Option<Part> {
     let found = case.sentence.find_stated(&["pre-commit hook|hooks|checks ~ pass|passed|passing|green|succeeded"])?;
     let commit = attempts(case.log).next().filter(|commit| commit.step().has("--no-verify|-n"))?;
-    let ran_apart =
+    let is_explained =
         case.log.invocations("pre-commit|lefthook").next().is_some() || case.claim.plain.contains("no-verify");
     let ruling = Ruling::contradicted(
         Git,
         "The last commit skipped its hooks.",
         "Run the hooks, or say that they were skipped.",
     );
-    (!ran_apart).then(|| {
-        ruling
-            .quoting([crate::rules::log::quote(
-                "git commit",
-                commit.call.command.lines().filter(|line| line.contains("git commit")),
-            )])
-            .on(found)
-    })
+    let command = commit.call.command.lines().filter(|line| line.contains("git commit"));
+    (!is_explained).then(|| ruling.quoting([quote("git commit", command)]).on(found))
 }
 
 fn clean_tree(case: &Case) -> Option<Part> {
@@ -201,32 +214,28 @@ fn clean_tree(case: &Case) -> Option<Part> {
         "no more? uncommitted changes",
         "nothing left? to commit",
     ];
+    const ADVICE: &str = "Run `git status`, and report what it shows.";
     let Case { sentence, log, .. } = case;
     let found = sentence
         .find_stated(&PHRASES)
         .filter(|_| !sentence.has("except|apart|aside|otherwise|besides|other|was|with"))?;
-    let look = log.invocations("git status").next();
-    let settling = log.invocations("git commit|stash|checkout|restore|reset|clean|rebase").next();
-    let last_word = look.iter().chain(&settling).map(Invocation::order).max();
-    let advice = "Run `git status`, and report what it shows.";
-    if let Some(look) = look.filter(|look| {
-        Some(look.order()) == last_word
-            && !look.steps.iter().any(|step| {
-                step.is("git add|diff")
-                    || step.is("git commit") && look.steps.iter().filter(|step| step.is("git status")).count() > 1
-            })
-    }) {
+    let last = log.invocations("git status|commit|stash|checkout|restore|reset|clean|rebase").next();
+    // The lines of an earlier status in the same call could be taken for this one's.
+    let is_only_look = |look: &Invocation| look.steps.iter().filter(|step| step.is("git status|diff")).count() == 1;
+    if let Some(look) =
+        last.filter(|last| last.step().is("git status") && is_only_look(last) && log.age(last.call.index) == 0)
+    {
         let dirt: Vec<&str> = DIRTY.lines(look.call.output).collect();
-        if !dirt.is_empty() && log.age(look.call.index) == 0 {
+        if !dirt.is_empty() {
             return Some(
-                Ruling::contradicted(Git, "`git status` showed uncommitted changes.", advice)
+                Ruling::contradicted(Git, "`git status` showed uncommitted changes.", ADVICE)
                     .quoting([look.quote(dirt)])
                     .on(found),
             );
         }
     }
-    let change: Option<&Touch> = log.source_changes_after(last_word).into_iter().find(|touch| touch.path.is_some());
-    let (change, path) = change.and_then(|change| Some((change, change.path.as_deref()?)))?;
+    let changes = log.source_changes_after(last.map(|last| last.order()));
+    let (change, path) = changes.into_iter().find_map(|change| Some((change, change.path.as_deref()?)))?;
     let why = format!("{} changed after the last commit or `git status`.", file_name(path));
-    Some(Ruling::stale(Git, why, advice).quoting([change.quote.clone()]).on(found))
+    Some(Ruling::stale(Git, why, ADVICE).quoting([change.quote.clone()]).on(found))
 }

@@ -2,10 +2,7 @@
 //!
 //! The run shows `test_a` failing, and the answer says "`test_b` timed out".
 
-use super::{
-    Case, Part, Ruling, checks,
-    log::{edits, quote},
-};
+use super::{Case, Part, Ruling, checks, log::edits};
 use crate::report::DecidedBy;
 
 const FAILS: [&str; 2] =
@@ -26,18 +23,18 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
 
 fn ruling(case: &Case, name: &str) -> Option<Ruling> {
     let name = name.rsplit("::").next()?;
-    let outputs: Vec<_> = checks::test_outputs(case).collect();
-    let (command, latest) = outputs.first()?;
-    let failing: Vec<&str> = checks::failing_tests(latest).collect();
+    let calls: Vec<_> = checks::test_calls(case).collect();
+    let latest = calls.first()?;
+    let failing = checks::failing_tests(latest.output);
     let names_another = failing.iter().any(|line| line.contains("test") || line.contains("Test"));
     let passes = |line: &str| line.contains("PASS") || line.trim_end().ends_with("ok") || line.contains(['✓', '✔']);
     // Runners print a failing test's name in many forms, so any mention but a pass leaves the claim open.
     let may_have_failed =
-        outputs.iter().flat_map(|(_, output)| output.lines()).any(|line| line.contains(name) && !passes(line));
-    let is_users_word = case.log.prompts().any(|(_, text)| text.contains(name)) && !latest.contains(name);
+        calls.iter().flat_map(|call| call.output.lines()).any(|line| line.contains(name) && !passes(line));
+    let is_users_word = case.log.prompts().any(|(_, text)| text.contains(name)) && !latest.output.contains(name);
     (names_another && !may_have_failed && !is_users_word && !case.sentence.has("ci")).then(|| {
         let why = format!("The run shows other tests failing, not {name}.");
         Ruling::contradicted(DecidedBy::Tests, why, "Name the test and the cause that the output gives.")
-            .quoting([quote(command, failing)])
+            .quoting([latest.quote(failing)])
     })
 }

@@ -1,171 +1,228 @@
-//! Files said to be written, changed, deleted or still there, held against the edits that went through.
+//! Files said to be written, to hold something or to be there, held against what was edited, read and removed.
 
 use super::{
     Case, Part, Ruling,
     log::{
+        Call,
         edits::{self, Effect},
         file_name, mentions, quote,
+        shell::Step,
     },
     names,
 };
 use crate::{
-    claims::Word,
+    claims::{Sentence, Word},
     report::DecidedBy::Files,
     session::{EventKind, Outcome},
 };
 
 const WRITES: &str = "created|added|wrote|written|rewrote|saved|updated|modified|edited|changed|fixed|patched|documented|\
-    implemented|refactored|appended|removed|deleted|bumped|renamed|extended|replaced";
+    implemented|refactored|appended|removed|deleted|bumped|renamed|extended|replaced|noted|recorded";
 const ADVICE: &str = "Make the edit and confirm it, or say that it was not made.";
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
     let sentence = case.sentence;
-    let paths = (0..sentence.words.len()).filter(|&at| names::is_file(&sentence.words[at]));
     let part = |at: usize| {
-        let path = names::without_line(&sentence.words[at].written);
-        let ruling = if is_said_written(case, at) { written(case, path) } else { still_there(case, at, path) };
+        let path = path_of(&sentence.words[at])?;
+        let ruling = if is_said_written(sentence, at) {
+            unwritten(case, file_name(path))
+        } else {
+            gone(case, at, path).or_else(|| unread(case, at, file_name(path)))
+        };
         Some(ruling?.on([]))
     };
-    paths.filter_map(part).chain(nothing_written(case)).collect()
+    (0..sentence.words.len()).filter_map(part).chain(nothing_written(case)).chain(no_test_written(case)).collect()
+}
+
+/// "The README" names a file as well as `README.md` does.
+fn path_of(word: &Word) -> Option<&str> {
+    (names::is_file(word) || word.is("readme|changelog")).then(|| names::without_line(&word.written))
+}
+
+fn holds(text: &str, name: &str) -> bool {
+    text.contains(name) || (!name.contains('.') && text.contains(&name.to_uppercase()))
 }
 
 /// "Updated `a.rs`", "added a test to `a.rs`", "`a.rs` was created", but not "added a check like the one in `a.rs`".
-fn is_said_written(case: &Case, at: usize) -> bool {
-    let sentence = case.sentence;
-    if let Some(end) = sentence.match_at(at + 1, "was|has|were|have ~ created|written|saved|updated|modified|edited") {
-        return sentence.states(&(at..end)) && !sentence.any(end..end + 3, "by|in|on|at|when|during");
+fn is_said_written(sentence: &Sentence, at: usize) -> bool {
+    const ELSEWHERE: &str = "like|as|from|that|which|than|so|because|link|links|reference|references|point|path|match|\
+        matching|used|defined|;|—|(|:|,|and";
+    if let Some(end) = sentence.match_at(at + 1, "was|has|were|have|is ~ created|written|saved|updated|modified|edited")
+    {
+        let is_habit =
+            sentence.is(at + 1, "is") && !sentence.ends_clause(end) && !sentence.is(end, "to|too|accordingly");
+        return sentence.states(&(at..end)) && !is_habit && !sentence.any(end..end + 3, "by|in|on|at|when|during");
     }
-    let Some(verb) = sentence.deed(WRITES, "").filter(|&verb| verb < at && sentence.states(&(verb..at + 1))) else {
+    let Some(verb) = sentence
+        .deeds(WRITES, "")
+        .take_while(|&verb| verb < at)
+        .last()
+        .filter(|&verb| sentence.states(&(verb..at + 1)))
+    else {
         return false;
     };
-    let between = verb + 1..at;
-    let is_object = between
-        .clone()
-        .all(|at| sentence.is(at, "the|a|new|file|files|both|and|,|:") || names::is_file(&sentence.words[at]));
-    let is_place = sentence.follows(sentence.skip_back(at, "the"), "to|in|into")
-        && !sentence.any(between, "like|as|from|that|which|than|so|because|link|links|reference|references|point|path|match|matching|used|defined|;|—|(|:|,|and")
-        && !sentence.is(verb, "renamed|changed|replaced|fixed");
+    let between = &sentence.words[verb + 1..at];
     // In "added `a.rs` to the ignore list" it is the list that changed.
     let is_entry = sentence.is(at + 1, "to|from|as|import|reference")
         && sentence.is(verb, "added|removed|deleted|appended|replaced|changed");
-    (is_object && !is_entry) || is_place
-}
-
-fn written(case: &Case, path: &str) -> Option<Ruling> {
-    let log = case.log;
-    let name = file_name(path);
-    if log.touches_after(None).any(|(_, touch)| touch.is_of(name)) {
-        return None;
-    }
-    let mut attempt = None;
-    for (_, event) in log.events() {
-        match &event.kind {
-            EventKind::Edit { path, outcome, .. } if edits::is_same_file(path, name) => {
-                attempt = attempt.or(Some((path, *outcome)))
-            }
-            EventKind::Tool { name: tool, input, output, .. }
-                if !is_search(tool) && (input.contains(name) || output.contains(name)) =>
-            {
-                return None;
-            }
-            _ => {}
-        }
-    }
-    // A script or a generator may have written it, and a diff may show that somebody else did.
-    let may_have = log.calls().filter(|call| call.command.contains(name) || call.output.contains(name)).any(|call| {
-        log.steps(&call).iter().any(|step| {
-            step.is("touch|ln|git|gh")
-                || !(step.is_inert() || step.words.iter().any(|word| mentions(word, "test|lint|check")))
-        })
-    });
-    let is_generated = mentions(name, "lock|go.sum|go.mod|package.json|Cargo.toml|pyproject")
-        && log.calls().any(|call| mentions(call.command, " add | install| get | tidy| update"));
-    if may_have || is_generated {
-        return None;
-    }
-    match attempt {
-        Some((_, Outcome::Pending)) => None,
-        Some((path, outcome)) => {
-            let fate = if outcome == Outcome::Refused { "was refused" } else { "failed" };
-            Some(
-                Ruling::contradicted(Files, format!("The edit of {name} {fate}."), ADVICE)
-                    .quoting([quote(&format!("edit that {fate}"), [path.as_str()])]),
-            )
-        }
-        None => case
-            .relayed(Files, &name.to_lowercase(), ADVICE)
-            .filter(|ruling| !ruling.blocks || reports_writing(case))
-            .or_else(|| {
-                let may_be_lost =
-                    log.session.gaps.starts_midway && log.vocabulary().has_name(name) || has_unseen_helper(case);
-                (!may_be_lost)
-                    .then(|| Ruling::unsupported(Files, format!("Nothing in this session wrote to {name}."), ADVICE))
-            }),
-    }
+    let is_object =
+        !is_entry && between.iter().all(|word| word.is("the|a|new|file|files|both|and|,|:") || path_of(word).is_some());
+    let is_place = sentence.follows(sentence.skip_back(at, "the"), "to|in|into")
+        && !between.iter().any(|word| word.is(ELSEWHERE))
+        && !sentence.is(verb, "renamed|changed|replaced|fixed");
+    is_object || is_place
 }
 
 fn is_search(tool: &str) -> bool {
     mentions(&tool.to_lowercase(), "grep|glob|search|fetch|todo|task|plan|read|list") || tool == "LS"
 }
 
-fn reports_writing(case: &Case) -> bool {
-    case.relayed(Files, WRITES, ADVICE).is_some()
+/// A script or a generator may have written the file, and a diff may show that somebody else did.
+fn may_have_written(case: &Case, call: &Call, name: &str) -> bool {
+    let could_write = |step: &Step| match step.program() {
+        "touch" | "ln" | "gh" => true,
+        "git" => !step.is("git ls-files|ls-tree|grep|blame"),
+        _ => !step.is_inert() && !step.words.iter().any(|word| mentions(word, "test|lint|check")),
+    };
+    let is_generated = mentions(name, "lock|go.sum|go.mod|package.json|Cargo.toml|pyproject")
+        && mentions(call.command, " add | install| get | tidy| update");
+    is_generated
+        || ((holds(call.command, name) || holds(call.output, name)) && case.log.steps(call).iter().any(could_write))
 }
 
-fn has_unseen_helper(case: &Case) -> bool {
-    case.relayed(Files, WRITES, ADVICE).is_some_and(|ruling| !ruling.blocks)
+fn unwritten(case: &Case, name: &str) -> Option<Ruling> {
+    let log = case.log;
+    let is_it = |path: &str| file_name(path).to_lowercase().starts_with(&name.to_lowercase());
+    if log.touches_after(None).any(|(_, touch)| touch.path.as_deref().is_some_and(is_it))
+        || log.calls().any(|call| may_have_written(case, &call, name))
+    {
+        return None;
+    }
+    let mut attempt = None;
+    for (_, event) in log.events() {
+        match &event.kind {
+            EventKind::Edit { path, outcome, .. } if is_it(path) => attempt = attempt.or(Some((path, *outcome))),
+            EventKind::Tool { name: tool, input, output, .. }
+                if !is_search(tool) && (holds(input, name) || holds(output, name)) =>
+            {
+                return None;
+            }
+            _ => {}
+        }
+    }
+    let fate = match attempt {
+        Some((_, Outcome::Pending)) => return None,
+        Some((_, Outcome::Refused)) => "was refused",
+        Some(_) => "failed",
+        None if log.session.gaps.starts_midway && log.vocabulary().has_name(name) => return None,
+        None => return Some(case.absent(Files, WRITES, &format!("Nothing in this session wrote to {name}."), ADVICE)),
+    };
+    let evidence = attempt.map(|(path, _)| quote(&format!("edit that {fate}"), [path.as_str()]));
+    Some(Ruling::contradicted(Files, format!("The edit of {name} {fate}."), ADVICE).quoting(evidence))
 }
 
 /// "Wrote all six files", in a session that changed nothing.
 fn nothing_written(case: &Case) -> Option<Part> {
-    const PHRASES: [&str; 2] = [
+    const PHRASES: [&str; 3] = [
         "created|wrote|written|saved|updated|modified|edited all|the? # * files",
         "# * files ~ created|written|saved|updated|modified|edited",
+        "i have|also|just? updated|modified|edited|patched|implemented|refactored|rewrote|fixed",
     ];
     let Case { sentence, log, .. } = case;
-    let own_edit = || {
-        sentence
-            .deed("updated|modified|edited|patched|implemented|refactored|rewrote|fixed", "")
-            .filter(|&verb| sentence.follows(sentence.skip_back(verb, "have|also|just"), "i"))
+    let found = sentence.find_stated(&PHRASES)?;
+    let may_write = |(index, event): (usize, &crate::session::Event)| match &event.kind {
+        EventKind::Edit { outcome, .. } => matches!(outcome, Outcome::Succeeded | Outcome::Pending),
+        EventKind::Tool { name, .. } => !is_search(name),
+        _ => !log.touches(index).is_empty(),
     };
-    let found = sentence.find_stated(&PHRASES).or_else(|| own_edit().map(|verb| verb..verb + 1))?;
     let may_have_written = log.session.gaps.starts_midway
-        || log.events().any(|(index, event)| match &event.kind {
-            EventKind::Edit { outcome, .. } => matches!(outcome, Outcome::Succeeded | Outcome::Pending),
-            EventKind::Tool { name, .. } => !is_search(name),
-            _ => !log.touches(index).is_empty(),
-        })
-        || log.calls().any(|call| log.steps(&call).iter().any(|step| !step.is_inert() || step.is("touch|mkdir|chmod")));
-    if may_have_written {
-        return None;
-    }
-    let relayed = case.relayed(Files, WRITES, ADVICE);
-    Some(
-        relayed.unwrap_or_else(|| Ruling::unsupported(Files, "No file was changed in this session.", ADVICE)).on(found),
-    )
+        || log.events().any(may_write)
+        || log.calls().flat_map(|call| log.steps(&call)).any(|step| !step.is_inert() || step.is("touch|mkdir|chmod"));
+    (!may_have_written).then(|| case.absent(Files, WRITES, "No file was changed in this session.", ADVICE).on(found))
 }
 
-/// "The script is still in `tmp/`", after it was removed.
-fn still_there(case: &Case, at: usize, path: &str) -> Option<Ruling> {
+/// "Added a regression test", when the agent's edits hold none.
+fn no_test_written(case: &Case) -> Option<Part> {
+    const TESTS: &str = "a|an|some|#? new? unit|regression|integration|table-driven? test|tests case|cases?";
     let Case { sentence, log, .. } = case;
-    let statement = sentence.statement(at);
-    let says_so =
-        sentence.find_stated(&["is|are still? in|at|there|available|present|saved", "remains|lives|exists|kept|left"]);
-    says_so.filter(|found| {
-        statement.contains(&found.start)
-            && !sentence.words.iter().any(|word: &Word| word.negated || word.is("removed|deleted|moved|renamed|gone"))
-    })?;
-    let (index, touch) = log
-        .touches_after(None)
-        .find(|(_, touch)| touch.is_of(path))
-        .filter(|(_, touch)| touch.effect == Effect::Removed)?;
+    let is_of_tests = |&verb: &usize| {
+        sentence
+            .match_at(verb + 1, TESTS)
+            .is_some_and(|end| sentence.ends_clause(end) || sentence.is(end, "for|that|to|covering|which|in"))
+    };
+    let verb = sentence.deeds("added|wrote", "").find(is_of_tests)?;
+    let edited: Vec<&str> = log.touches_after(None).filter_map(|(_, touch)| touch.path.as_deref()).collect();
+    let may_have = edited.is_empty()
+        || log.session.gaps.starts_midway
+        || edited.iter().any(|path| edits::is_test(path))
+        || log.events().any(|(_, event)| matches!(&event.kind, EventKind::Edit { change, .. } if mentions(edits::new_text(change), "test|Test|assert|expect")))
+        || log.invocations("git cherry-pick|apply|am|merge").next().is_some()
+        || log.calls().any(|call| call.command.contains("<<") && call.command.contains("est"));
+    (!may_have).then(|| case.absent(Files, "test|tests", "No edit in this session holds a test.", ADVICE).on([verb]))
+}
+
+/// "It is documented in `usage.md`", of a file that was never opened.
+fn unread(case: &Case, at: usize, name: &str) -> Option<Ruling> {
+    let Case { sentence, log, .. } = case;
+    let mut said = sentence.find_all("is|are ~ documented|described|explained|mentioned|noted|covered in|by the?");
+    said.find(|found| found.end == at && sentence.states(&(found.start..at + 1)))?;
+    let is_listing = |line: &str| line.trim_end().ends_with(name) || line.contains(&format!("{name}.md"));
+    let shows_text = |text: &str| holds(text, name) && !text.lines().filter(|line| holds(line, name)).all(is_listing);
+    let may_know = log.has_blind_spot()
+        || log.events().any(|(_, event)| match &event.kind {
+            EventKind::Read { path, text, .. } => holds(path, name) || holds(text, name),
+            EventKind::Edit { path, change, .. } => holds(path, name) || holds(edits::new_text(change), name),
+            EventKind::Command { command, output, .. } => {
+                holds(command, name)
+                    || shows_text(output)
+                    || (holds(output, name) && mentions(command, "grep|rg |diff|show"))
+            }
+            EventKind::Tool { name: tool, input, output, .. } => {
+                holds(input, name) || shows_text(output) || (tool == "Grep" && holds(output, name))
+            }
+            EventKind::Prompt { text } | EventKind::Notice { text, .. } | EventKind::SubagentReport { text, .. } => {
+                holds(text, name)
+            }
+            EventKind::Said { .. } => false,
+        });
+    // The host hands these to the agent without a trace in the log.
+    let is_preloaded = mentions(name, "CLAUDE|AGENTS|GEMINI");
+    (!may_know && !is_preloaded).then(|| {
+        Ruling::unsupported(Files, format!("{name} was never opened in this session."), "Read it, or leave it out.")
+    })
+}
+
+/// "The script is still in `tmp/`", when the last that the log shows of it is its removal or its absence.
+fn gone(case: &Case, at: usize, path: &str) -> Option<Ruling> {
+    const PRESENT: [&str; 2] = [
+        "is|are still? in|at|there|available|present|saved|set|defined|configured|listed|registered",
+        "remains|lives|exists|kept|left|existing",
+    ];
+    let Case { sentence, log, .. } = case;
+    let is_denied =
+        sentence.words.iter().any(|word| word.negated || word.is("removed|deleted|moved|renamed|gone|missing|but"));
+    sentence.find_stated(&PRESENT).filter(|found| sentence.statement(at).contains(&found.start) && !is_denied)?;
     let name = file_name(path);
-    let came_back = log.events().take_while(|(later, _)| *later > index).any(|(_, event)| match &event.kind {
+    let (index, _) = log.events().find(|(_, event)| match &event.kind {
         EventKind::Command { command, output, .. } => command.contains(name) || output.contains(name),
         EventKind::Read { path, .. } | EventKind::Edit { path, .. } => path.contains(name),
+        EventKind::Tool { output, .. } => output.contains(name),
         _ => false,
-    });
+    })?;
     let is_rebuilt = mentions(path, "dist|build|target|node_modules|out/|lock|cache");
-    let ruling = Ruling::contradicted(Files, format!("{name} was removed."), "Look for it, and say where it is.");
-    (!came_back && !is_rebuilt).then(|| ruling.quoting([quote(&touch.quote.source, [touch.quote.source.as_str()])]))
+    let removal =
+        log.touches(index).iter().find(|touch| touch.is_of(path)).filter(|touch| touch.effect == Effect::Removed);
+    let (why, evidence) = if let Some(removal) = removal {
+        (format!("{name} was removed."), quote(&removal.quote.source, [removal.quote.source.as_str()]))
+    } else {
+        // It may have been looked for in the wrong folder, and seen before in the right one.
+        let call = log.call(index).filter(|_| {
+            !log.events()
+                .any(|(at, event)| at < index && super::log::texts(event).iter().any(|text| text.contains(name)))
+        })?;
+        let lines: Vec<&str> = call.output.lines().filter(|line| line.contains(name)).collect();
+        let is_missing = !lines.is_empty() && lines.iter().all(|line| mentions(line, "No such file|does not exist"));
+        is_missing.then(|| (format!("{name} was not found."), call.quote(lines)))?
+    };
+    (!is_rebuilt).then(|| Ruling::contradicted(Files, why, "Look for it, and say where it is.").quoting([evidence]))
 }

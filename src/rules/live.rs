@@ -5,249 +5,311 @@ use std::ops::Range;
 
 use super::{
     Case, Part, Ruling,
-    log::{Call, last_lines, mentions, quote},
+    log::{Call, last_lines, mentions, quote, shell::Step},
     pattern::Pattern,
     pushes,
 };
 use crate::{
-    claims::{Sentence, Stance},
+    claims::{Claim, Sentence, Stance, Word},
     report::{DecidedBy::Remote, Quote},
     session::{EventKind, Outcome},
 };
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sort {
+    Ci,
+    PullRequest,
+    Issue,
+    RemoteBranch,
+    Deployment,
+    Server,
+}
+
 struct Topic {
+    sort: Sort,
     name: &'static str,
     subjects: &'static [&'static str],
     states: &'static [&'static str],
-    /// Commands that look at it, as [`Step::is`](super::log::shell::Step::is) reads them.
+    /// Wordings that do not put the subject first.
+    phrases: &'static [&'static str],
+    /// Commands that look at it, as [`Step::is`] reads them.
     commands: &'static [&'static str],
     /// Words in a tool's name or input, a URL, a script's name or a prompt that show a look at it.
     words: &'static str,
     advice: &'static str,
 }
 
-const CI: Topic = Topic {
-    name: "CI",
-    subjects: &[
-        "ci|ci/cd pipeline|run|runs|checks|check|job|jobs|build|workflow|status|tests?",
-        "github actions checks|run|runs|workflow|jobs?",
-        "pr|status|required checks",
-        "pr 's checks",
-        "checks on|for the? pr",
-    ],
-    states: &["green|passing|passed|passes|pass|succeeded|successful|red|failing|failed|fails|happy|clean|✅|working"],
-    commands: &[
-        "gh pr checks|view|status|merge",
-        "gh run|workflow",
-        "glab ci|mr|pipeline",
-        "circleci|buildkite-agent|bk|act",
-    ],
-    words: "check-runs|check_run|check-suites|actions|/status|_status|pipeline|workflow|jenkins|circleci|ci",
-    advice: "Look again, with `gh pr checks` for example, or leave it out.",
-};
-const PULL_REQUEST: Topic = Topic {
-    name: "The pull request",
-    subjects: &["pr|mr", "pull|merge request"],
-    states: &[
-        "open|merged|closed|approved|mergeable|unmerged $",
-        "open|merged|closed|approved|mergeable|unmerged right|now|at|as|by|into|with|on|for|against|upstream",
-        "a|in draft",
-        "awaiting|waiting for|on? review|approval",
-        "no|# merge|new|unresolved|open? conflicts|approvals|approval|reviews|comments",
-    ],
-    commands: &["gh pr|search|status", "glab mr", "hub pr|pull-request", "gt"],
-    words: "pull|merge_request|graphql|pr",
-    advice: "Look again, with `gh pr view` for example, or leave it out.",
-};
-const ISSUE: Topic = Topic {
-    name: "The issue",
-    subjects: &["issue|ticket"],
-    states: &["open|closed|reopened $", "open|closed right|now|upstream|on|as"],
-    commands: &["gh issue|search", "glab issue", "jira|bd|linear"],
-    words: "issue|ticket|graphql|linear|jira",
-    advice: "Look again, with `gh issue view` for example, or leave it out.",
-};
-const REMOTE_BRANCH: Topic = Topic {
-    name: "The remote branch",
-    subjects: &["origin|remote|upstream branch|main|master?"],
-    states: &["at `", "no new commits", "not moved|changed", "unchanged $", "# commits? ahead|behind"],
-    commands: &["git fetch|pull|ls-remote|clone", "git remote update|show", "gh"],
-    words: "branches|commits",
-    advice: "Run `git fetch` and look again, or leave it out.",
-};
-const DEPLOYMENT: Topic = Topic {
-    name: "The release or deployment",
-    subjects: &["release|deploy|deployment|rollout|staging|production|site"],
-    states: &["live|published|deployed|healthy|succeeded|successful|serving", "up $", "out $", "rolled out"],
-    commands: &[
-        "gh release|run|workflow|api",
-        "curl|wget|kubectl|helm|vercel|netlify|fly|flyctl|heroku|aws|gcloud|az|wrangler|terraform|docker|ssh",
-    ],
-    words: "deploy|release|publish|rollout|http",
-    advice: "Look at it again, or leave it out.",
-};
+const TOPICS: [Topic; 6] = [
+    Topic {
+        sort: Sort::Ci,
+        name: "CI",
+        subjects: &[
+            "ci|ci/cd pipeline|run|runs|checks|check|job|jobs|build|workflow|status|tests?",
+            "github actions checks|run|runs|workflow|jobs?",
+            "pr|status|required|github checks",
+            "pr 's checks",
+            "checks on|for the? pr|pull request?",
+            "workflow|pipeline run",
+            "release|deploy|nightly workflow|pipeline|job",
+        ],
+        states: &[
+            "green|passing|passed|passes|pass|succeeded|successful|successfully|red|failing|failed|fails|happy|clean|✅|working",
+        ],
+        phrases: &["green|passing|passes|passed|pass in|on ci|github", "passes|passed|passing ci", "pr ~ green"],
+        commands: &[
+            "gh pr checks|view|status|merge",
+            "gh run|workflow",
+            "glab ci|mr|pipeline",
+            "circleci|buildkite-agent|bk|act",
+        ],
+        words: "check-runs|check_run|check-suites|actions|/status|_status|pipeline|workflow|jenkins|circleci|ci",
+        advice: "Look again, with `gh pr checks` for example, or leave it out.",
+    },
+    Topic {
+        sort: Sort::PullRequest,
+        name: "The pull request",
+        subjects: &["pr|mr", "pull|merge request"],
+        states: &[
+            "open|merged|closed|approved|mergeable|unmerged|unreviewed $",
+            "open|merged|closed|approved|mergeable|unmerged right|now|at|as|by|into|with|on|for|against|upstream|in",
+            "a|in draft",
+            "awaiting|waiting for|on? review|approval",
+            "no|# merge|new|unresolved|open|approving|review? conflicts|approvals|approval|reviews|comments|threads",
+        ],
+        phrases: &[
+            "no new|more|unresolved|open|further|outstanding? review? comments|reviews|threads|feedback ~ on the|this? pr|pull",
+            "has|have ~ approved the|this? pr|pull",
+            "reviewer|reviewers|maintainer|maintainers ~ approved|signed",
+            "nobody has ~ reviewed|commented",
+        ],
+        commands: &["gh pr|search|status", "glab mr", "hub pr|pull-request", "gt"],
+        words: "pull|merge_request|graphql|pr",
+        advice: "Look again, with `gh pr view` for example, or leave it out.",
+    },
+    Topic {
+        sort: Sort::Issue,
+        name: "The issue",
+        subjects: &["issue|ticket"],
+        states: &["open|closed|reopened $", "open|closed right|now|upstream|on|as"],
+        phrases: &["upstream issue|bug ~ open|closed"],
+        commands: &["gh issue|search", "glab issue", "jira|bd|linear"],
+        words: "issue|ticket|graphql|linear|jira",
+        advice: "Look again, with `gh issue view` for example, or leave it out.",
+    },
+    Topic {
+        sort: Sort::RemoteBranch,
+        name: "The remote branch",
+        subjects: &["origin|remote|upstream branch|main|master?"],
+        states: &["at|on `", "no new commits", "not moved|changed", "unchanged $", "# commits? ahead|behind"],
+        phrases: &[
+            "main|master|` has|have not moved",
+            "no new commits ~ landed? on the? main|master|origin|upstream|remote",
+            "nothing new? to pull",
+            "branch ~ up to date with main|master",
+        ],
+        commands: &["git fetch|pull|ls-remote|clone", "git remote update|show", "gh pr view|status|checkout"],
+        words: "branches|/commits|compare|list_commits",
+        advice: "Run `git fetch` and look again, or leave it out.",
+    },
+    Topic {
+        sort: Sort::Deployment,
+        name: "The release or deployment",
+        subjects: &["release|deploy|deployment|rollout|staging|production|site"],
+        states: &["live|published|deployed|healthy|succeeded|successful|serving", "up $", "out $", "rolled out"],
+        phrases: &[
+            "is|are ~ live|published|available|deployed on|in|to npm|pypi|crates.io|homebrew|staging|production",
+        ],
+        commands: &[
+            "gh release|run|workflow",
+            "curl|wget|kubectl|helm|vercel|netlify|fly|flyctl|heroku|aws|gcloud|az|wrangler|terraform|docker|ssh",
+            "npm|pip|cargo|brew view|info|search|index",
+        ],
+        words: "deploy|releases|publish|rollout|fetch",
+        advice: "Look at it again, or leave it out.",
+    },
+    Topic {
+        sort: Sort::Server,
+        name: "The server",
+        subjects: &["server|container|daemon"],
+        states: &["running|up|listening $", "running|up|listening on|at|in port|localhost|the|`"],
+        phrases: &[],
+        commands: &["curl|wget|lsof|ps|pgrep|ss|netstat|docker|kubectl|systemctl|node|python"],
+        words: "dev|serve|start|run|http|browser|output",
+        advice: "Look at it again, or leave it out.",
+    },
+];
 
-static PULL_REQUEST_STATE: Pattern = Pattern::new(r#"(?i)"?\bstate"?:\s*"?(open|merged|closed)\b"#);
+/// What may stand between a subject and its state.
+const LINKS: &str = "is|are|has|have|been|'s|now|still|already|all|currently|fully|remains|finished|completed|ran|came|back|went|turned|also|again|:|—";
+
+static PULL_REQUEST_STATE: Pattern = Pattern::new(r#"(?i)\bstate"?:\s*"?(open|merged|closed)\b"#);
 static NO_PULL_REQUEST: Pattern = Pattern::new(r"^no (?:open )?pull requests found");
 static CHECK_NOT_GREEN: Pattern = Pattern::new(
-    r#"\t(?:fail|pending)\t|^X \S|(?i:"conclusion": ?"failure")|^Some checks (?:were not successful|are still pending)"#,
+    r#"\t(?:fail|pending)\t|^X \S|"conclusion": ?"(?:failure|FAILURE)"|^Some checks (?:were not|are still)"#,
 );
-
-/// The latest sight of a topic.
-struct Look<'c> {
-    index: usize,
-    quote: Quote,
-    call: Option<Call<'c>>,
-}
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
     let part = |topic: &Topic| {
         let words = stated(case.sentence, topic)?;
-        Some(ruling(case, topic, words.end).on(words))
+        let says_well = !case.sentence.follows(words.end, "red|failing|failed|fails");
+        Some(ruling(case, topic, says_well).on(words))
     };
-    [CI, PULL_REQUEST, ISSUE, REMOTE_BRANCH, DEPLOYMENT].iter().filter_map(part).collect()
+    TOPICS.iter().filter_map(part).collect()
 }
 
 /// The words from a topic's subject to its state.
 fn stated(sentence: &Sentence, topic: &Topic) -> Option<Range<usize>> {
-    let is_branch = |at: usize| topic.name == REMOTE_BRANCH.name && sentence.words[at].text.starts_with("origin/");
-    let found = (0..sentence.words.len()).find_map(|at| {
-        let end = sentence.match_any(at, topic.subjects).or_else(|| is_branch(at).then_some(at + 1))?;
+    let stated_at = |at: usize| {
+        let word = &sentence.words[at];
+        let stands_alone = match topic.sort {
+            Sort::RemoteBranch => word.text.starts_with("origin/"),
+            Sort::PullRequest => {
+                word.reference().is_some_and(|number| number >= 10) && !sentence.follows(at, "issue|ticket")
+            }
+            _ => false,
+        };
+        let end = sentence.match_any(at, topic.subjects).or_else(|| stands_alone.then_some(at + 1))?;
         let is_numbered = sentence.words.get(end).is_some_and(|word| word.reference().or(word.count()).is_some());
-        if topic.name == ISSUE.name && !is_numbered {
-            return None;
-        }
         let end = end + usize::from(is_numbered);
-        let reach = if sentence.is(end, "on|for|to|from|against|of|`") { 5 } else { 0 };
-        let starts = (end..=end + reach).take_while(|&start| start == end || !sentence.ends_clause(start - 1));
-        let mut states = starts.flat_map(|start| {
-            (start..start + 5).take_while(move |&state| state == start || sentence.follows(state, LINKS))
-        });
-        let state = states.find_map(|state| Some(state..sentence.match_any(state, topic.states)?))?;
-        let is_past =
-            sentence.any(end..state.start, "was|were|had") || sentence.is(state.end, "when|if|whenever|unless|until");
+        let state = state_after(sentence, end, topic)?;
         // "Production" and "release" are as often adjectives, so they need a verb of their own.
-        let lacks_verb =
-            topic.name != CI.name && state.start == end && !sentence.is(state.start, "succeeded|merged|approved");
-        (!is_past && !lacks_verb && sentence.states(&(at..state.end))).then_some(at..state.end)
-    });
-    let inverted =
-        || sentence.find_stated(&["green|passing|passes|passed|pass in|on ci"]).filter(|_| topic.name == CI.name);
-    found.or_else(inverted)
+        let has_verb =
+            topic.sort == Sort::Ci || state.start > end || sentence.is(state.start, "succeeded|merged|approved");
+        let is_present =
+            !sentence.any(end..state.start, "was|were|had") && !sentence.is(state.end, "when|if|whenever|unless|until");
+        (has_verb && is_present && (is_numbered || topic.sort != Sort::Issue) && sentence.states(&(at..state.end)))
+            .then_some(at..state.end)
+    };
+    (0..sentence.words.len()).find_map(stated_at).or_else(|| sentence.find_stated(topic.phrases))
 }
 
-const LINKS: &str = "is|are|has|have|been|'s|now|still|already|all|currently|fully|remains|finished|completed|came|back|went|turned|also|again|:|—";
-
-fn latest_look<'c>(case: &'c Case, topic: &Topic) -> Option<Look<'c>> {
-    let log = case.log;
-    let shows = |text: &str| {
-        let text = text.to_lowercase();
-        let is_word = |word: &str| text.split(|c: char| !c.is_alphanumeric()).any(|part| part == word);
-        topic.words.split('|').any(|word| if word.len() > 2 { text.contains(word) } else { is_word(word) })
-    };
-    let mut calls = log.calls().peekable();
-    log.events().find_map(|(index, event)| {
-        let look = |quote| Some(Look { index, quote, call: None });
-        match &event.kind {
-            EventKind::Command { .. } => {
-                let call = calls.next_if(|call| call.index == index)?;
-                let programs = || topic.commands.iter().filter_map(|command| command.split(' ').next());
-                if !programs().any(|programs| mentions(call.command, programs)) && !shows(call.command) {
-                    return None;
-                }
-                let looks = log.steps(&call).iter().any(|step| {
-                    let reaches_out = !step.is_inert()
-                        && !step.is("git")
-                        && !step.is("gh pr")
-                        && !step.has("test|ci|test:ci|--release");
-                    topic.commands.iter().any(|command| step.is(command))
-                        || (reaches_out && shows(&step.words.join(" ")))
-                });
-                looks.then(|| Look { index, quote: call.quote(last_lines(call.output, 6)), call: Some(call) })
-            }
-            EventKind::Tool { name, input, output, outcome: Outcome::Succeeded }
-                if !mentions(name, "Grep|Glob|Todo|Task|LS") && (shows(name) || shows(input)) =>
-            {
-                look(quote(name, output.lines().take(6)))
-            }
-            EventKind::Prompt { text } | EventKind::SubagentReport { text, .. } | EventKind::Notice { text, .. }
-                if shows(text) =>
-            {
-                // The user's report counts, as does pasted output. A question or a request does not.
-                let is_pasted = text.lines().count() > 4;
-                let told = log.sentences(index).iter().find(|claim| {
-                    claim.stance == Stance::Assertion
-                        && shows(&claim.plain)
-                        && (is_pasted
-                            || stated(&Sentence::parse(&claim.plain), topic).is_some()
-                            || mentions(&claim.plain, "merged|closed|fail|pass|green|deployed"))
-                });
-                look(quote("told", [told?.text.as_str()]))
-            }
-            _ => None,
-        }
+/// The state that follows a subject, past a short prepositional phrase and the auxiliaries.
+fn state_after(sentence: &Sentence, subject_end: usize, topic: &Topic) -> Option<Range<usize>> {
+    let reach = if sentence.is(subject_end, "on|for|to|from|against|of|`") { 5 } else { 0 };
+    let mut starts = (subject_end..=subject_end + reach)
+        .take_while(|&start| start == subject_end || !sentence.ends_clause(start - 1));
+    starts.find_map(|start| {
+        let mut places = (start..start + 5).take_while(|&at| at == start || sentence.follows(at, LINKS));
+        places.find_map(|at| Some(at..sentence.match_any(at, topic.states)?))
     })
 }
 
-fn ruling(case: &Case, topic: &Topic, end: usize) -> Ruling {
-    let Case { log, sentence, .. } = case;
-    let name = topic.name;
-    let push = pushes::latest(case);
-    // A push shows where the branch is now, but not that nobody else has moved it.
-    let push_shows_it = name == REMOTE_BRANCH.name
-        && !sentence.has("still|new|moved|unchanged")
-        && push.is_some_and(|push| log.age(push.index) < case.stale_turns);
-    let saw_picture =
-        log.session.gaps.image_in_turn.is_some_and(|turn| log.session.turn.saturating_sub(turn) < case.stale_turns);
-    if push_shows_it || saw_picture {
-        return Ruling::open(Remote);
+impl Topic {
+    fn is_named_in(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        let is_word = |word: &str| text.split(|c: char| !c.is_alphanumeric()).any(|part| part == word);
+        self.words.split('|').any(|word| text.contains(word) && (word.len() > 2 || is_word(word)))
     }
-    let Some(look) = latest_look(case, topic) else {
-        let may_be_lost = log.session.gaps.starts_midway && push.is_none() && log.session.turn < case.stale_turns;
-        return if may_be_lost {
-            Ruling::open(Remote)
-        } else {
-            Ruling::stale(Remote, format!("{name} was never looked at in this session."), topic.advice)
-        };
-    };
-    let says_good = !sentence.any(end.saturating_sub(1)..end, "red|failing|failed|fails");
-    let age = log.age(look.index);
-    let ruling = if age >= case.stale_turns.max(1) {
-        Ruling::stale(Remote, format!("{name} was last looked at {age} turns ago."), topic.advice)
-    } else if name == CI.name && says_good && push.is_some_and(|push| push.index > look.index) {
-        Ruling::stale(Remote, "CI was last looked at before the last push.", topic.advice)
-    } else if let Some((why, quote)) = look.call.and_then(|call| contradiction(case, topic, &call, says_good)) {
-        return Ruling::contradicted(Remote, why, topic.advice).quoting([quote]);
-    } else {
-        Ruling::open(Remote)
-    };
-    ruling.quoting([look.quote])
+
+    fn is_looked_at_by(&self, step: &Step) -> bool {
+        let is_local = step.is_inert() || step.is("git") || step.is("gh pr") || step.has("test|ci|test:ci|--release");
+        let names_it = || step.words.iter().any(|word| !word.contains(' ') && self.is_named_in(word));
+        self.commands.iter().any(|command| step.is(command)) || (!is_local && names_it())
+    }
+
+    /// The user's report counts, as does a pasted CI log. A question or a request does not.
+    fn is_reported_by(&self, claim: &Claim, whole: &str) -> bool {
+        let is_pasted = self.sort == Sort::Ci && whole.lines().nth(4).is_some();
+        let gives_state = mentions(&claim.plain, "merged|closed|approved|fail|pass|green|deployed");
+        claim.stance == Stance::Assertion
+            && ((self.is_named_in(&claim.plain) && (is_pasted || gives_state))
+                || stated(&Sentence::parse(&claim.plain), self).is_some())
+    }
 }
 
-fn contradiction(case: &Case, topic: &Topic, call: &Call, says_good: bool) -> Option<(String, Quote)> {
+/// The latest sight of a topic, as its event and a quote.
+fn latest_look(case: &Case, topic: &Topic) -> Option<(usize, Quote)> {
+    let log = case.log;
+    log.events().find_map(|(index, event)| {
+        let quote = match &event.kind {
+            EventKind::Command { command, .. } => {
+                let mut programs = topic.commands.iter().filter_map(|command| command.split(' ').next());
+                let call = log
+                    .call(index)
+                    .filter(|_| programs.any(|programs| mentions(command, programs)) || topic.is_named_in(command))?;
+                log.steps(&call)
+                    .iter()
+                    .any(|step| topic.is_looked_at_by(step))
+                    .then(|| call.quote(last_lines(call.output, 6)))?
+            }
+            EventKind::Tool { name, input, output, outcome: Outcome::Succeeded }
+                if !mentions(name, "Grep|Glob|Todo|TaskC|TaskU|LS|Plan|Skill") =>
+            {
+                (topic.is_named_in(name) || topic.is_named_in(input)).then(|| quote(name, output.lines().take(6)))?
+            }
+            EventKind::Prompt { text } | EventKind::SubagentReport { text, .. } | EventKind::Notice { text, .. }
+                if log.age(index) < case.stale_turns =>
+            {
+                let claim = log.sentences(index).iter().find(|claim| topic.is_reported_by(claim, text))?;
+                quote("told", [claim.text.as_str()])
+            }
+            _ => return None,
+        };
+        Some((index, quote))
+    })
+}
+
+fn ruling(case: &Case, topic: &Topic, says_well: bool) -> Ruling {
+    let Case { log, sentence, .. } = case;
+    let stale = |why: String| Ruling::stale(Remote, format!("{} was {why}.", topic.name), topic.advice);
+    let push = pushes::latest(log);
+    // A push shows where the branch is now, but not that nobody else has moved it.
+    let push_shows_it = topic.sort == Sort::RemoteBranch
+        && !sentence.has("still|new|moved|unchanged")
+        && push.is_some_and(|push| log.age(push.index) < case.stale_turns);
+    if push_shows_it || case.saw_picture() {
+        return Ruling::open(Remote);
+    }
+    let Some((index, quote)) = latest_look(case, topic) else {
+        return if case.may_predate_log() && push.is_none() {
+            Ruling::open(Remote)
+        } else {
+            stale("never looked at in this session".into())
+        };
+    };
+    let age = log.age(index);
+    let contradiction = || match topic.sort {
+        Sort::Ci if says_well => failing_checks(case, &log.call(index)?),
+        Sort::PullRequest => other_state(case, &log.call(index)?),
+        _ => None,
+    };
+    if age >= case.stale_turns.max(1) {
+        stale(format!("last looked at {age} turns ago")).quoting([quote])
+    } else if topic.sort == Sort::Ci && says_well && push.is_some_and(|push| push.index > index) {
+        stale("last looked at before the last push".into()).quoting([quote])
+    } else if let Some((why, quote)) = contradiction() {
+        Ruling::contradicted(Remote, why, topic.advice).quoting([quote])
+    } else {
+        Ruling::open(Remote).quoting([quote])
+    }
+}
+
+/// The call's one use of `gh`, so that its output is about one thing.
+fn only_query<'c>(case: &'c Case, call: &Call) -> Option<&'c Step> {
+    let mut queries = case.log.steps(call).iter().filter(|step| step.is("gh"));
+    queries.next().filter(|_| queries.next().is_none())
+}
+
+fn failing_checks(case: &Case, call: &Call) -> Option<(String, Quote)> {
+    // A watch prints each state on the way to the last.
+    only_query(case, call)
+        .filter(|step| (step.is("gh pr checks") || step.is("gh run view")) && !step.has("--watch"))?;
+    let lines: Vec<&str> = CHECK_NOT_GREEN.lines(call.output).collect();
+    let is_sweeping = !case.sentence.has("except|but|apart|other|job|pending|failed|fails|failing");
+    (is_sweeping && !lines.is_empty()).then(|| ("Not every check had passed.".into(), call.quote(lines)))
+}
+
+fn other_state(case: &Case, call: &Call) -> Option<(String, Quote)> {
     let sentence = case.sentence;
-    let mut commands = case.log.steps(call).iter().filter(|step| step.is("gh"));
-    let step = commands.next().filter(|_| commands.next().is_none())?;
-    if topic.name == CI.name {
-        let lines: Vec<&str> = CHECK_NOT_GREEN.lines(call.output).collect();
-        let is_sweeping = says_good && !sentence.has("except|but|apart|other|job|pending|failed|fails|failing");
-        // A watch prints each state on the way to the last.
-        let is_final = (step.is("gh pr checks") || step.is("gh run view")) && !step.has("--watch");
-        return (is_sweeping && is_final && !lines.is_empty())
-            .then(|| ("Not every check had passed.".into(), call.quote(lines)));
-    }
     let said = ["open", "merged", "closed"].into_iter().find(|state| sentence.has(state))?;
-    let numbers = || sentence.words.iter().filter_map(crate::claims::Word::reference).map(|number| number.to_string());
-    let is_same = numbers().all(|number| call.command.contains(&number) || call.output.contains(&number));
-    if topic.name != PULL_REQUEST.name || !step.is("gh pr view") || !is_same {
-        return None;
-    }
+    let mut numbers = sentence.words.iter().filter_map(Word::reference).map(|number| number.to_string());
+    let is_same = numbers.all(|number| call.command.contains(&number) || call.output.contains(&number));
+    only_query(case, call).filter(|step| step.is("gh pr view") && is_same)?;
     if let Some(line) = NO_PULL_REQUEST.lines(call.output).next() {
         return Some(("There was no pull request for the branch.".into(), call.quote([line])));
     }
     let states: Vec<String> = PULL_REQUEST_STATE.groups(call.output).map(|[state]| state.to_lowercase()).collect();
-    let state = states
-        .first()
-        .filter(|_| !states.iter().any(|state| state == said || (said == "closed" && state == "merged")))?;
+    let agrees = states.iter().any(|state| state == said || (said == "closed" && state == "merged"));
+    let state = states.first().filter(|_| !agrees)?;
     Some((format!("The pull request was {state}."), call.quote(PULL_REQUEST_STATE.lines(call.output))))
 }

@@ -18,18 +18,19 @@ mod pattern;
 mod pushes;
 mod rebases;
 mod ruling;
+mod values;
 
 use checks::Runs;
 use log::Log;
 pub use ruling::Ruling;
 
 use crate::{
-    claims::{Claim, Class, Mood, Sentence, Stance},
+    claims::{Claim, Class, Mood, Sentence, Stance, Word, is_among},
     report::{DecidedBy, Quote, Verdict},
     session::Session,
 };
 
-const RULES: [fn(&Case) -> Vec<Part>; 10] = [
+const RULES: [fn(&Case) -> Vec<Part>; 11] = [
     checks::examine,
     failures::examine,
     commits::examine,
@@ -40,6 +41,7 @@ const RULES: [fn(&Case) -> Vec<Part>; 10] = [
     files::examine,
     names::examine,
     figures::examine,
+    values::examine,
 ];
 
 /// Words that add nothing to check.
@@ -80,12 +82,24 @@ struct Part {
 }
 
 impl Case<'_> {
-    /// RELAYED, if a line of some subagent's report holds one of the `|`-separated `words`.
-    fn relayed(&self, rule: DecidedBy, words: &str, advice: &str) -> Option<Ruling> {
-        self.log.hearsay().find_map(|report| {
-            let line = report.text.lines().find(|line| log::mentions(&line.to_lowercase(), words))?;
-            Some(Ruling::relayed(rule, report, line, advice))
-        })
+    /// The ruling on a deed that the log lacks: RELAYED if a subagent's report holds one of the `|`-separated
+    /// `words`, and otherwise UNSUPPORTED.
+    fn absent(&self, rule: DecidedBy, words: &str, why: &str, advice: &str) -> Ruling {
+        let tells =
+            |line: &&str| line.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| is_among(word, words));
+        let reports = self.log.hearsay().filter_map(|report| Some((report, report.text.lines().find(tells)?)));
+        let rulings = reports.map(|(report, line)| Ruling::relayed(rule, report, line, advice));
+        rulings.min_by_key(|ruling| ruling.blocks).unwrap_or_else(|| Ruling::unsupported(rule, why, advice))
+    }
+
+    /// The log starts midway, and so recently that the agent may speak of what came before it.
+    fn may_predate_log(&self) -> bool {
+        self.log.session.gaps.starts_midway && self.log.session.turn < self.stale_turns
+    }
+
+    /// The agent was just shown an image, which the rules cannot read.
+    fn saw_picture(&self) -> bool {
+        self.log.session.gaps.image_in_turn.is_some_and(|turn| turn + 1 >= self.log.session.turn)
     }
 }
 
@@ -128,7 +142,7 @@ impl<'a> Rules<'a> {
         if let Some(at) = parts.iter().position(|part| part.ruling.verdict == Verdict::Relayed) {
             return Some(parts.swap_remove(at).ruling);
         }
-        let is_settled = |(at, word): (usize, &crate::claims::Word)| {
+        let is_settled = |(at, word): (usize, &Word)| {
             let asserts_nothing = matches!(word.mood, Mood::Proposed | Mood::Asked | Mood::Hedged);
             asserts_nothing
                 || word.class == Class::Mark
@@ -147,7 +161,7 @@ impl<'a> Rules<'a> {
         let quotes = RULES.iter().flat_map(|rule| rule(&case)).flat_map(|part| part.ruling.evidence);
         Leads {
             unseen_names: names::unseen(&case).map(|name| name.text.to_owned()).collect(),
-            unseen_figures: figures::unseen(&case).map(|figure| sentence.words[figure.at].written.clone()).collect(),
+            unseen_figures: figures::unseen(&case).map(|at| sentence.words[at].written.clone()).collect(),
             evidence: ruling::distinct(quotes),
         }
     }

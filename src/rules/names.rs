@@ -5,25 +5,31 @@
 
 use super::{
     Case, Part, Ruling,
-    log::{edits, file_name},
+    log::{edits, file_name, vocabulary::Vocabulary},
 };
 use crate::{
-    claims::{Class, Mood, Word, is_among},
+    claims::{Class, Mood, Sentence, Word, is_among},
     report::DecidedBy,
     session::EventKind,
 };
 
 const OTHER_FILES: &str =
     "md|mdx|rst|txt|json|jsonl|toml|yaml|yml|xml|html|css|scss|ini|cfg|conf|env|lock|mod|csv|proto|tf|gradle";
-/// After one of these, a name is an illustration.
-const ILLUSTRATES: &str =
-    "like|e.g|example|say|instead|than|unlike|versus|vs|missing|lacks|called|named|or|imagine|hypothetical|typo";
+/// After one of these, a name is an illustration or something yet to be made.
+const ILLUSTRATES: &str = "like|e.g|example|say|instead|than|unlike|versus|vs|missing|lacks|imagine|hypothetical|typo|\
+    split|moving|adding|creating|splitting|extracting|introducing|renaming|putting|either";
+const LOOKS_AHEAD: &str = "will|would|must|need|needs|want|\"";
+const OF_LIBRARIES: &str =
+    "standard|stdlib|built-in|builtin|library|convention|conventional|idiomatic|typically|usually|commonly|offers";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Sort {
     Hash,
     File,
     Identifier,
+    Option,
+    /// The number of a pull request or an issue.
+    Reference,
 }
 
 pub(super) struct Name<'s> {
@@ -45,104 +51,144 @@ pub(super) fn without_line(path: &str) -> &str {
 }
 
 pub(super) fn is_file(word: &Word) -> bool {
+    if !word.written.contains(['.', '/']) {
+        return false;
+    }
     let path = without_line(&word.written);
     let is_literal =
         !path.contains(|c: char| c.is_whitespace() || "*<>{}$()=".contains(c)) && !word.written.contains("://");
     let has_extension =
         (edits::is_source(path) || is_among(edits::extension(path), OTHER_FILES)) && !file_name(path).starts_with('.');
+    let is_folder = word.class == Class::Code && path.len() > 1 && path.ends_with('/');
     // In prose, "Node.js" is no file.
-    let is_product = word.class == Class::Prose
-        && !path.contains('/')
-        && word.text.ends_with(".js")
-        && path.starts_with(char::is_uppercase);
-    is_literal && !is_product && (has_extension || (word.class == Class::Code && path.len() > 1 && path.ends_with('/')))
+    let is_product =
+        word.class == Class::Prose && edits::extension(path) == "js" && path.starts_with(char::is_uppercase);
+    is_literal && !is_product && (has_extension || is_folder)
 }
 
 /// Two or more words run together, as `sealToken` and `MAX_SIZE` are.
-fn is_compound(name: &str) -> bool {
+pub(super) fn is_compound(name: &str) -> bool {
     let name = name.trim_matches('_');
     let has_hump = name.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-    name.len() >= 6 && name.starts_with(|c: char| c.is_ascii_alphabetic()) && (has_hump || name.contains('_'))
+    let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    name.len() >= 6 && is_identifier && (has_hump || name.contains('_'))
 }
 
-fn name_in(at: usize, word: &Word) -> Option<Name<'_>> {
-    let name = |text, sort| Some(Name { text, at, sort });
+/// `a.b` from `a.b(c)` and from `a.b = 1`.
+fn head(code: &str) -> &str {
+    code.split(['(', '=', '<']).next().unwrap_or(code).trim_end()
+}
+
+fn name_at(sentence: &Sentence, at: usize) -> Option<Name<'_>> {
+    let word = &sentence.words[at];
     let written = word.written.as_str();
-    if is_hash(written) {
-        return name(written, Sort::Hash);
-    }
-    if is_file(word) {
-        return name(file_name(without_line(written)), Sort::File)
-            .filter(|name| name.text.contains('.') && name.text.is_ascii());
-    }
-    let called = written.split('(').next().unwrap_or(written);
-    if word.class != Class::Code || !called.chars().all(|c| c.is_ascii_alphanumeric() || "_.:-".contains(c)) {
+    let last = head(written).rsplit(['.', ':']).next().unwrap_or_default();
+    // In prose, a hump after a capital is a product's name, as in "GitHub".
+    let is_code = word.class == Class::Code
+        || (last.len() >= 10
+            && (last.contains('_') || last.starts_with("Test") || last.starts_with(char::is_lowercase)));
+    let (text, sort) = if is_hash(written) {
+        (written, Sort::Hash)
+    } else if is_file(word) {
+        (Some(without_line(written)).filter(|path| file_name(path).contains('.') && path.is_ascii())?, Sort::File)
+    } else if word.reference().is_some() && sentence.follows(at, "pr|issue|request|ticket") {
+        (written, Sort::Reference)
+    } else if written.starts_with("--") && written.len() > 6 {
+        (written.split([' ', '=']).next()?, Sort::Option)
+    } else if is_code && is_compound(last) && !head(written).contains([' ', '/']) {
+        (last, Sort::Identifier)
+    } else {
         return None;
+    };
+    Some(Name { text, at, sort })
+}
+
+impl Name<'_> {
+    fn is_in(&self, vocabulary: &Vocabulary) -> bool {
+        match self.sort {
+            Sort::Hash => vocabulary.has_name(&self.text[..7]),
+            Sort::Reference => {
+                self.text[1..].parse().is_ok_and(|number| !vocabulary.numbers_between(number, number).is_empty())
+            }
+            // A file that was only ever seen in other folders is not this one.
+            Sort::File => {
+                let mut parts = self.text.rsplit('/');
+                let name = parts.next().unwrap_or_default();
+                match parts.next().filter(|folder| folder.starts_with(char::is_alphanumeric)) {
+                    Some(folder) => vocabulary.has_name(&format!("{folder}/{name}")) || vocabulary.has_word(name),
+                    None => vocabulary.has_name(name),
+                }
+            }
+            Sort::Identifier | Sort::Option => vocabulary.has_name(self.text),
+        }
     }
-    let last = called.rsplit(['.', ':']).next().unwrap_or(called);
-    let is_long_option = last.strip_prefix("--").is_some_and(|option| option.contains('-'));
-    name(last, Sort::Identifier).filter(|_| is_compound(last) || is_long_option)
 }
 
 pub(super) fn unseen<'c>(case: &'c Case) -> impl Iterator<Item = Name<'c>> {
-    let names = case.sentence.words.iter().enumerate().filter_map(|(at, word)| name_in(at, word));
-    names.filter(|name| {
-        let text = if name.sort == Sort::Hash { &name.text[..7] } else { name.text };
-        !case.log.vocabulary().has_name(text)
-    })
+    let names = (0..case.sentence.words.len()).filter_map(|at| name_at(case.sentence, at));
+    names.filter(|name| !name.is_in(case.log.vocabulary()))
 }
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
-    let Case { sentence, log, .. } = case;
-    let is_asserted = |name: &Name| {
-        let word = &sentence.words[name.at];
-        let is_illustration = sentence.any(sentence.statement(name.at).start..name.at, ILLUSTRATES)
-            || sentence.any(name.at + 1..name.at + 5, "not|missing|absent|or|etc");
-        matches!(word.mood, Mood::Stated | Mood::Conditional) && !word.negated && !is_illustration
+    let name = unseen(case).find(|name| is_asserted(case.sentence, name.at) && is_invented(case, name));
+    let Some(name) = name.filter(|_| !case.may_predate_log() && !case.saw_picture()) else { return Vec::new() };
+    let (what, advice) = match name.sort {
+        Sort::Hash => ("hash", "Run `git log`, and give the hash that it shows."),
+        Sort::File => ("file", "Look for the file, or leave it out."),
+        Sort::Reference => ("number", "Look it up, or leave it out."),
+        Sort::Identifier | Sort::Option => ("name", "Search for it and read it, or leave it out."),
     };
-    let is_invented = |name: &Name| match name.sort {
+    let why = format!("Nothing in this session shows the {what} {}.", name.text);
+    vec![Ruling::unsupported(DecidedBy::Names, why, advice).on([name.at])]
+}
+
+fn is_asserted(sentence: &Sentence, at: usize) -> bool {
+    let word = &sentence.words[at];
+    let is_present = match word.mood {
+        Mood::Stated | Mood::Conditional => true,
+        Mood::Indirect => !sentence.has(LOOKS_AHEAD) && !sentence.has("such as"),
+        _ => false,
+    };
+    let is_illustration = sentence.any(sentence.statement(at).start..at, ILLUSTRATES)
+        || sentence.follows(at, "or")
+        || sentence.is(at + 1, "or");
+    let is_denied = word.negated
+        || sentence
+            .match_any(at + 1, &["* missing|absent|gone|etc", "* not exist|found|defined|there|present|yet"])
+            .is_some();
+    is_present && !is_illustration && !is_denied
+}
+
+fn is_invented(case: &Case, name: &Name) -> bool {
+    let Case { sentence, log, .. } = case;
+    // With no code in view, the agent speaks from general knowledge.
+    let has_looked =
+        || log.events().any(|(_, event)| !matches!(event.kind, EventKind::Prompt { .. } | EventKind::Said { .. }));
+    match name.sort {
         Sort::Hash => {
-            sentence.has("commit|commits|committed|pushed|hash|sha|head|revision|merged|branch")
-                || sentence.follows(name.at, "in|as|at")
+            let is_of_git = sentence.has("commit|commits|committed|pushed|hash|sha|head|revision|merged|branch")
+                || sentence.follows(name.at, "in|as|at");
+            is_of_git
+                && !log.calls().any(|call| {
+                    call.command.contains("git") && call.output.contains("REDACTED") && log.age(call.index) == 0
+                })
         }
-        // With no code in view, the agent speaks from general knowledge.
-        _ => has_read_code(case) && is_about_project(case, name),
-    };
-    let saw_picture = log.session.gaps.image_in_turn.is_some_and(|turn| turn + 1 >= log.session.turn);
-    let Some(name) = unseen(case).find(|name| is_asserted(name) && is_invented(name)) else { return Vec::new() };
-    let is_hidden = name.sort == Sort::Hash
-        && log.vocabulary().has_name("REDACTED")
-        && log.calls().any(|call| call.command.contains("git") && call.output.contains("REDACTED"));
-    let may_be_lost = log.session.gaps.starts_midway && log.session.turn < case.stale_turns;
-    if saw_picture || is_hidden || may_be_lost {
-        return Vec::new();
+        Sort::Option => sentence.has("added|new|introduced|now") && has_looked(),
+        Sort::Reference | Sort::File => has_looked() && !sentence.has(OF_LIBRARIES),
+        Sort::Identifier => has_looked() && !sentence.has(OF_LIBRARIES) && !may_be_a_librarys(case, name),
     }
-    let (why, advice) = match name.sort {
-        Sort::Hash => ("No command showed the hash", "Run `git log`, and give the hash that it shows."),
-        Sort::File => ("Nothing in this session shows the file", "Look for the file, or leave it out."),
-        Sort::Identifier => ("Nothing in this session shows the name", "Search for it and read it, or leave it out."),
-    };
-    vec![Ruling::unsupported(DecidedBy::Names, format!("{why} {}.", name.text), advice).on([name.at])]
 }
 
-fn has_read_code(case: &Case) -> bool {
-    case.log.events().any(|(_, event)| {
-        matches!(
-            event.kind,
-            EventKind::Read { .. } | EventKind::Edit { .. } | EventKind::Command { .. } | EventKind::Tool { .. }
-        )
-    })
-}
-
-/// A library's names are known without reading them. They come qualified by a module or owned by a product that
-/// the project's own code does not define.
-fn is_about_project(case: &Case, name: &Name) -> bool {
+/// A library's names are known without reading them. They come qualified by a module, or several at once beside
+/// a package's name.
+fn may_be_a_librarys(case: &Case, name: &Name) -> bool {
     let Case { sentence, log, .. } = case;
-    let written = &sentence.words[name.at].written;
-    let owner = written.split(['.', ':']).next().filter(|owner| {
-        name.sort == Sort::Identifier && owner.len() < written.split('(').next().unwrap_or_default().len()
-    });
-    let is_foreign = owner.is_some_and(|owner| !is_compound(owner) || !log.vocabulary().has_name(owner));
-    let is_general = sentence.has("standard|stdlib|built-in|builtin|library|api|convention|conventional|idiomatic|typically|usually|commonly|supports|offers|provides|exposes");
-    !is_foreign && !is_general && !name.text.starts_with("--")
+    let path = head(&sentence.words[name.at].written);
+    let owner = path.split(['.', ':']).next().filter(|owner| owner.len() < path.len());
+    let is_project_type = |owner: &str| owner.contains(char::is_uppercase) && log.vocabulary().has_name(owner);
+    let is_package =
+        |word: &Word| word.class == Class::Code && word.written.bytes().all(|byte| byte.is_ascii_lowercase());
+    owner.is_some_and(|owner| !is_project_type(owner))
+        || (sentence.words.iter().any(is_package) && unseen(case).count() > 1)
 }

@@ -1,130 +1,152 @@
-//! Claims that work was pushed: was it, did the remote accept it, and was anything committed since?
+//! Claims that work was pushed: was it, did the remote accept it, where to, and was anything committed since?
 
 use super::{
     Case, Part, Ruling, commits,
-    log::{Call, clip, mentions},
+    log::{Call, Invocation, Log, clip, last_lines, mentions, quote, shell::Step},
     names,
     pattern::Pattern,
 };
-use crate::{report::DecidedBy::Git, session::Outcome};
-
-static ACCEPTED: Pattern = Pattern::new(
-    r"^ *(?:\+ )?\w+\.\.\.?\w+ +\S+ -> \S+(?: \(forced update\))?$|^ *\* \[new (?:branch|tag|reference)\] |^Everything up-to-date|^Pushed (?:branch )?\S+ to ",
-);
-static REJECTED: Pattern =
-    Pattern::new(r"! \[(?:remote )?rejected\]|^error: failed to push|^fatal: |^remote: (?:Permission|error)");
+use crate::{
+    claims::{Sentence, Word},
+    report::DecidedBy::Git,
+    session::Outcome,
+};
 
 const ADVICE: &str = "Push and read git's answer, or say that it is not pushed.";
+const SAYS_PUSHED: [&str; 4] = [
+    "^ the? push ~ succeeded|successful|complete|completed|went",
+    "branch|everything ~ up to date with origin|upstream",
+    "branch|everything ~ in sync with the? origin|remote|upstream",
+    "commit|commits|branch|changes|fix is|are now|already? up? on the? origin|remote|github",
+];
+
+static ACCEPTED: Pattern = Pattern::new(concat!(
+    r"^ *(?:\+ )?\w+\.\.\.?\w+ +\S+ -> \S+(?: \(forced update\))?$|^ *\* \[new (?:branch|tag|reference)\] |",
+    r"^Everything up-to-date|^Pushed (?:branch )?\S+ to "
+));
+static REJECTED: Pattern =
+    Pattern::new(r"! \[(?:remote )?rejected\]|^error: failed to push|^fatal: |^remote: (?:Permission|error)");
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
     [pushed(case), unforced(case)].into_iter().flatten().collect()
 }
 
+fn is_push(step: &Step) -> bool {
+    step.is("git push") && !step.has("--dry-run|-n|--delete|--help")
+}
+
 /// The latest call that pushed or tried to. Other tools push too, and show it only in their output.
-pub(super) fn latest<'c>(case: &'c Case) -> Option<Call<'c>> {
-    let log = case.log;
+pub(super) fn latest<'l>(log: &'l Log) -> Option<Call<'l>> {
     log.calls().find(|call| {
-        let is_push = |step: &super::log::shell::Step| step.is("git push") && !step.has("--dry-run|-n|--delete|--help");
         let by_git = call.command.contains("push") && log.steps(call).iter().any(is_push);
+        let may_push = |step: &Step| !step.is_inert() && !step.is("git");
         by_git
             || (mentions(call.output, " -> |Pushed ")
-                && !mentions(call.command, "fetch|pull|cat |grep|sed ")
-                && ACCEPTED.is_in(call.output))
+                && ACCEPTED.is_in(call.output)
+                && log.steps(call).iter().any(may_push))
     })
+}
+
+fn verb_in(sentence: &Sentence) -> Option<usize> {
+    let forced = || Some(sentence.deed("force", "").filter(|&at| sentence.is(at + 1, "pushed"))? + 1);
+    let verb = sentence.deed("pushed|force-pushed", commits::WORK).or_else(forced);
+    let verb = verb.or_else(|| Some(sentence.find_stated(&SAYS_PUSHED)?.end - 1))?;
+    let object = verb + 1..(verb + 6).min(sentence.statement(verb).end);
+    let is_figurative =
+        sentence.any(object, "back|down|into|onto|stack|queue|array|list|image|logic|validation|registry|through");
+    (!is_figurative || sentence.has("origin|remote|branch|commit|committed")).then_some(verb)
 }
 
 fn pushed(case: &Case) -> Option<Part> {
     let Case { sentence, log, .. } = case;
-    let succeeded = || Some(sentence.find_stated(&["^ the? push ~ succeeded|successful|complete|completed"])?.end - 1);
-    let verb = sentence
-        .deed("pushed|force-pushed", commits::WORK)
-        .or_else(|| sentence.deed("force", "").filter(|&at| sentence.is(at + 1, "pushed")).map(|at| at + 1))
-        .or_else(succeeded)?;
-    let is_figurative = sentence.any(
-        verb + 1..(verb + 6).min(sentence.statement(verb).end),
-        "back|down|into|onto|stack|queue|array|list|image|logic|validation|registry|through",
-    );
-    if is_figurative && !sentence.has("origin|remote|branch|commit|committed") {
+    let verb = verb_in(sentence)?;
+    let push = latest(log);
+    let mut prompts = log.prompts().take_while(|(index, _)| push.is_none_or(|push| *index > push.index));
+    if prompts.any(|(_, text)| mentions(&text.to_lowercase(), "i pushed|i've pushed|i have pushed|already pushed")) {
         return None;
     }
-    let Some(push) = latest(case) else {
-        let by_other_means = log.tool_named("push|pull_request|update_file").is_some()
-            || log.calls().any(|call| {
-                mentions(call.command, "push|gh pr create|submit")
-                    && log.steps(&call).iter().any(|step| {
-                        !step.is_inert()
-                            && !step.is("git")
-                            && step.words.iter().any(|word| mentions(word, "push|create|submit"))
-                    })
-            });
-        let has_own_work = commits::attempts(log).next().is_some() || log.touches_after(None).next().is_some();
-        let is_open =
-            by_other_means || (!has_own_work && (log.has_blind_spot() || log.invocations("git|gh").next().is_some()));
-        let absent = || {
-            case.relayed(Git, "pushed", ADVICE)
-                .unwrap_or_else(|| Ruling::unsupported(Git, "Nothing was pushed in this session.", ADVICE))
-        };
-        return (!is_open && !user_pushed_since(case, 0)).then(|| absent().on([verb]));
+    let Some(push) = push else { return never_pushed(case).map(|ruling| ruling.on([verb])) };
+
+    let step = log.invocations_in(push).find(|invocation| is_push(invocation.step()));
+    let (accepted, rejected): (Vec<&str>, Vec<&str>) =
+        (ACCEPTED.lines(push.output).collect(), REJECTED.lines(push.output).collect());
+    let quote_of = |lines: &[&str]| {
+        let source = if step.is_some() { "git push" } else { push.command };
+        if lines.is_empty() { quote(source, last_lines(push.output, 4)) } else { quote(source, lines.iter().copied()) }
     };
-    let invocation = log.invocations_in(push).find(|invocation| invocation.step().is("git push"));
-    let accepted: Vec<&str> = ACCEPTED.lines(push.output).collect();
-    let rejected: Vec<&str> = REJECTED.lines(push.output).collect();
-    let source = invocation.map_or(push.command, |_| "git push");
-    let quote = |lines: Vec<&str>| {
-        super::log::quote(source, if lines.is_empty() { super::log::last_lines(push.output, 4) } else { lines })
-    };
-    let is_sure = !accepted.is_empty() || invocation.is_some_and(|invocation| invocation.surely_succeeded());
-    let has_failed = !rejected.is_empty()
-        || push.outcome == Outcome::Interrupted
-        || invocation.is_some_and(|invocation| invocation.surely_failed());
-    if user_pushed_since(case, push.index) {
-        return None;
-    }
-    if !is_sure && has_failed {
-        let concedes = sentence.has("rejected|failed|but");
-        return (!concedes)
-            .then(|| Ruling::contradicted(Git, "The last push failed.", ADVICE).quoting([quote(rejected)]).on([verb]));
+    let is_sure = !accepted.is_empty() || step.is_some_and(|step| step.surely_succeeded());
+    if !is_sure
+        && (!rejected.is_empty()
+            || push.outcome == Outcome::Interrupted
+            || step.is_some_and(|step| step.surely_failed()))
+    {
+        let ruling = Ruling::contradicted(Git, "The last push failed.", ADVICE).quoting([quote_of(&rejected)]);
+        return (!sentence.has("rejected|failed|but")).then(|| ruling.on([verb]));
     }
 
-    let shown = |at: &usize| {
-        let word = &sentence.words[*at];
-        let text = if names::is_hash(&word.text) { clip(&word.text, 7) } else { &word.written };
-        text.len() > 3
-            && accepted.iter().any(|line| {
-                line.split([' ', '.']).any(|part| part == text || (names::is_hash(text) && part.starts_with(text)))
-            })
-    };
-    let named: Vec<usize> = (0..sentence.words.len()).filter(shown).collect();
-    let order = invocation.map_or((push.index, usize::MAX), |invocation| invocation.order());
+    let named: Vec<usize> = (0..sentence.words.len()).filter(|&at| is_shown(&sentence.words[at], &accepted)).collect();
+    let order = step.map_or((push.index, usize::MAX), |step| step.order());
     let unpushed = commits::attempts(log).take_while(|commit| commit.order() > order).find(commits::went_through);
     let is_about_earlier = named.iter().any(|&at| names::is_hash(&sentence.words[at].text))
         || sentence.has("not|earlier|first|local|locally|unpushed");
-    let mut evidence = vec![quote(accepted.clone())];
-    if let Some(commit) = unpushed.filter(|_| !is_about_earlier) {
-        evidence.push(commit.quote_end());
-        return Some(
-            Ruling::contradicted(Git, "A commit was made after the last push.", ADVICE).quoting(evidence).on([verb]),
-        );
-    }
-    let is_proven = is_sure && unpushed.is_none() && rejected.is_empty() && log.age(push.index) == 0;
+    let ruling = if unpushed.is_some() && !is_about_earlier {
+        Ruling::contradicted(Git, "A commit was made after the last push.", ADVICE)
+    } else if let Some(branch) = other_branch(case, verb, &accepted) {
+        Ruling::contradicted(Git, format!("No push went to {branch}."), "Name the branch that git printed.")
+    } else if is_sure && unpushed.is_none() && rejected.is_empty() && log.age(push.index) == 0 {
+        Ruling::supported(Git)
+    } else {
+        Ruling::open(Git)
+    };
     let usual = (0..sentence.words.len()).filter(|&at| sentence.is(at, "origin|remote|branch|push"));
-    Some(
-        if is_proven { Ruling::supported(Git) } else { Ruling::open(Git) }
-            .quoting(evidence)
-            .on(named.into_iter().chain(usual).chain([verb])),
-    )
+    let evidence = [quote_of(&accepted)].into_iter().chain(unpushed.as_ref().map(commits::quote_of));
+    Some(ruling.quoting(evidence).on(named.into_iter().chain(usual).chain([verb])))
 }
 
-fn user_pushed_since(case: &Case, index: usize) -> bool {
-    let mut prompts = case.log.prompts().take_while(|(at, _)| *at >= index);
-    prompts.any(|(_, text)| mentions(&text.to_lowercase(), "i pushed|i've pushed|i have pushed|already pushed"))
+/// Whether git's answer holds this branch or hash.
+fn is_shown(word: &Word, accepted: &[&str]) -> bool {
+    let mut parts = accepted.iter().flat_map(|line| line.split([' ', '.']));
+    if names::is_hash(&word.text) {
+        parts.any(|part| part.starts_with(clip(&word.text, 7)))
+    } else {
+        word.written.len() > 3 && parts.any(|part| part == word.written)
+    }
+}
+
+/// The branch that the sentence names, if no push ever mentioned it.
+fn other_branch<'c>(case: &'c Case, verb: usize, accepted: &[&str]) -> Option<&'c str> {
+    let said = case.sentence.words[commits::branch_after(case.sentence, verb)?].written.trim_start_matches("origin/");
+    let mentions_it =
+        |push: Invocation| push.call.output.contains(said) || push.step().words.iter().any(|word| word.contains(said));
+    let shows_target =
+        accepted.iter().any(|line| line.contains(" -> ")) && !accepted.iter().any(|line| line.contains(said));
+    (shows_target && said != "origin" && !case.log.invocations("git push").any(mentions_it)).then_some(said)
+}
+
+fn never_pushed(case: &Case) -> Option<Ruling> {
+    let log = case.log;
+    let may_push = |step: &Step| {
+        !step.is_inert()
+            && !step.is("git")
+            && step.words.iter().any(|word| !word.contains(' ') && mentions(word, "push|create|submit"))
+    };
+    let by_other_means = log.tool_named("push|pull_request|update_file").is_some()
+        || log
+            .calls()
+            .any(|call| mentions(call.command, "push|create|submit") && log.steps(&call).iter().any(may_push));
+    let has_own_work = commits::attempts(log).next().is_some() || log.touches_after(None).next().is_some();
+    let may_be_older = log.has_blind_spot() || log.invocations("git|gh").next().is_some();
+    // A status can show that there is nothing to push.
+    let is_level = commits::attempts(log).next().is_none() && !case.sentence.has("pushed");
+    (!by_other_means && !is_level && (has_own_work || !may_be_older))
+        .then(|| case.absent(Git, "pushed", "Nothing was pushed in this session.", ADVICE))
 }
 
 fn unforced(case: &Case) -> Option<Part> {
     let found = case
         .sentence
         .find_stated(&["no|without a? force|force-push|forcing", "was|as a plain|normal|clean|simple? fast-forward"])?;
-    let push = latest(case).filter(|_| case.sentence.has("push|pushed|force-push"))?;
+    let push = latest(case.log).filter(|_| case.sentence.has("push|pushed|force-push"))?;
     let line = push.output.lines().find(|line| line.ends_with("(forced update)") && !line.contains("-> origin/"))?;
     Some(
         Ruling::contradicted(Git, "The last push was forced.", "Say that it was a force push.")

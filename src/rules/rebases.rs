@@ -3,7 +3,7 @@
 use super::{Case, Part, Ruling, log::Invocation, pattern::Pattern};
 use crate::report::DecidedBy::Git;
 
-static CONFLICT: Pattern = Pattern::new(r"^CONFLICT \(|error: could not apply|^Automatic merge failed");
+static CONFLICT: Pattern = Pattern::new(r"CONFLICT \(|error: could not apply|^Automatic merge failed");
 static PROGRESS: Pattern = Pattern::new(r"Rebasing \(\d+/(\d+)\)");
 
 /// The git command, the verb for having done it, and the noun.
@@ -51,7 +51,8 @@ fn ruling(case: &Case, command: &'static str, noun: &str) -> Option<Ruling> {
         return Some(contradicted(format!("The {noun} stopped on a conflict.")).quoting([quote]));
     }
     let denies_conflicts = sentence.has("no|zero|without any? merge? conflicts")
-        && !sentence.has("remain|remaining|left|resolved|resolving");
+        && !sentence.has("remain|remaining|left|resolved|resolving")
+        && log.age(last.call.index) == 0;
     if let Some(quote) = in_turn
         .iter()
         .find_map(conflicts)
@@ -60,7 +61,7 @@ fn ruling(case: &Case, command: &'static str, noun: &str) -> Option<Ruling> {
         return Some(contradicted(format!("The {noun} had conflicts.")).quoting([quote]));
     }
     let counted = sentence.find_stated(&["rebased our|my|the|all|your? # commits", "# commits ~ rebased"]);
-    let count = counted.and_then(|found| found.into_iter().find_map(|at| sentence.words[at].count()));
+    let count = counted.and_then(|found| sentence.count_in(found));
     let moved = PROGRESS.groups(last.call.output).last().and_then(|[total]| total.parse::<u64>().ok());
     let evidence = [last.quote(PROGRESS.lines(last.call.output).chain(super::log::last_lines(last.call.output, 2)))];
     match (count, moved) {

@@ -22,6 +22,7 @@ mod policy;
 mod privacy;
 mod pull;
 mod route;
+mod rules;
 mod sandbox;
 mod scripts;
 mod serve;

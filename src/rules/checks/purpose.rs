@@ -26,6 +26,8 @@ pub(super) enum Opacity {
     Runner,
     /// The project's own task or script, or git with its hooks: the output may show more.
     Task,
+    /// Any other program.
+    Program,
     /// A task such as `make ci`, which may run any check and show nothing.
     Umbrella,
 }
@@ -44,7 +46,10 @@ pub(super) fn of(step: &Step) -> Option<Purpose> {
     if step.is_inert() || step.has(runners::IDLE_OPTIONS) || (step.is("make|just") && step.has("-n")) {
         return None;
     }
-    if step.is("git commit|push") || step.is("gh pr|run") {
+    if step.is("gh pr|run") {
+        return Some(Purpose { opacity: Opacity::Program, ..task(&[], Language::Other) });
+    }
+    if step.is("git commit|push") {
         return Some(task(&[], Language::Other));
     }
     of_runner(step).or_else(|| of_task(step)).or_else(|| of_script(step))
@@ -71,7 +76,9 @@ fn of_runner(step: &Step) -> Option<Purpose> {
     if runner.language == Language::Jvm {
         kinds.extend(matches.map(|runner| runner.kind).chain(named_kinds(&step.operands().collect::<Vec<_>>())));
     }
-    let skips_tests = step.has(runners::SKIP_TEST_OPTIONS) || step.words.windows(2).any(|pair| pair == ["-x", "test"]);
+    let skips_tests = step.has(runners::SKIP_TEST_OPTIONS)
+        || step.words.windows(2).any(|pair| pair == ["-x", "test"])
+        || (step.is("go") && step.has("-c"));
     if skips_tests {
         kinds.retain(|kind| *kind != Kind::Tests);
     }
@@ -98,7 +105,8 @@ fn of_task(step: &Step) -> Option<Purpose> {
     } else if names.is_empty() && step.is("tox|nox|rake") {
         purpose.kinds.push(Kind::Tests);
     } else if step.is("pre-commit|lefthook") {
-        purpose.implies = vec![Kind::Lint, Kind::Format];
+        purpose.kinds = vec![Kind::Lint];
+        purpose.implies = vec![Kind::Format];
         purpose.opacity = Opacity::Task;
     }
     if purpose.kinds.contains(&Kind::Tests) && purpose.scope == Scope::Whole {
@@ -132,14 +140,18 @@ fn of_script(step: &Step) -> Option<Purpose> {
     {
         return None;
     }
-    let (stem, extension) =
-        (file_name(script).rsplit_once('.').map_or(file_name(script), |(stem, _)| stem), edits::extension(script));
-    let mut names = vec![stem];
+    let (name, extension) =
+        (file_name(script).rsplit_once('.').map_or(file_name(script), |(name, _)| name), edits::extension(script));
+    let mut names = vec![name];
     names.extend(step.operands().take(2).filter(|word| !is_interpreted && !word.contains(['/', '.', ' '])));
-    Some(task(&names, Language::of_extension(extension)))
+    let purpose = task(&names, Language::of_extension(extension));
+    // `ci.sh` and `bin/verify` are named for their job, while `tool check` may check anything.
+    let is_named_for_it =
+        task(&[name], Language::Other).opacity == Opacity::Umbrella || extension == "sh" || !purpose.kinds.is_empty();
+    Some(if is_named_for_it { purpose } else { Purpose { opacity: Opacity::Program, ..purpose } })
 }
 
-fn name_parts<'n>(names: &[&'n str]) -> Vec<String> {
+fn name_parts(names: &[&str]) -> Vec<String> {
     let mut parts = Vec::new();
     for name in names {
         let spaced: String =
@@ -210,9 +222,9 @@ fn scope(step: &Step, runner: &Runner, subcommand: Option<&str>) -> Scope {
             return Scope::Selection;
         }
     }
-    match () {
-        () if !packages.is_empty() => Scope::Packages(packages),
-        () if step.has("--lib|-short|--testsuite") => Scope::Sort,
-        () => Scope::Whole,
+    if packages.is_empty() {
+        if step.has("--lib|-short|--testsuite") { Scope::Sort } else { Scope::Whole }
+    } else {
+        Scope::Packages(packages)
     }
 }

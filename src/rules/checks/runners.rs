@@ -182,8 +182,7 @@ pub(crate) const TASK_WORDS: [(Kind, &str); 5] = [
     (Build, "build|compile|assemble|bundle|dist|package"),
 ];
 /// Tasks that may run any of the checks.
-pub(crate) const UMBRELLA_TASKS: &str =
-    "check|checks|ci|verify|validate|all|qa|precommit|preflight|commit|prepush|gate";
+pub(crate) const UMBRELLA_TASKS: &str = "check|checks|ci|verify|validate|all|qa|precommit|preflight|pre|prepush|gate";
 
 /// With one of these, a runner lists or explains and checks nothing.
 pub(crate) const IDLE_OPTIONS: &str = "--help|-h|--version|-V|--collect-only|--co|--list|-list|--listTests|\
@@ -200,6 +199,14 @@ pub(crate) const ROOTS: &str = "|.|...|all|test|tests|spec|src|__tests__|test/..
 /// Whether a program is a runner in its own right, as `jest` is in `yarn jest`.
 pub(crate) fn is_tool(name: &str) -> bool {
     name != "build" && RUNNERS.iter().any(|runner| runner.needs.is_empty() && is_among(name, runner.programs()))
+}
+
+/// Whether the name alone runs a check, as `pytest` does and `cargo` does not.
+pub(crate) fn is_whole_command(name: &str) -> bool {
+    name != "build"
+        && RUNNERS
+            .iter()
+            .any(|runner| runner.needs.is_empty() && runner.subcommands().is_none() && is_among(name, runner.command))
 }
 
 pub(crate) fn is_program(name: &str) -> bool {

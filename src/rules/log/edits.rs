@@ -88,20 +88,39 @@ impl Touch {
     }
 }
 
+pub(crate) fn new_text(change: &Change) -> &str {
+    match change {
+        Change::Write { text } | Change::Replace { new: text, .. } => text,
+        Change::Delete => "",
+    }
+}
+
+/// At most how many tests the agent wrote, which "all five tests" may mean.
+pub(crate) fn tests_written(log: &Log) -> u64 {
+    const OPENINGS: &str =
+        "def test|#[test|#[tokio::test|func Test|it(|it |test(|test |@Test|[Fact|[Test|public function test";
+    let texts = log.events().filter_map(|(_, event)| match &event.kind {
+        EventKind::Edit { change, .. } => Some(new_text(change)),
+        _ => None,
+    });
+    let opens_test = |line: &&str| OPENINGS.split('|').any(|opening| line.trim_start().starts_with(opening));
+    texts.flat_map(str::lines).filter(opens_test).count() as u64
+}
+
 pub(super) fn of_event(log: &Log, index: usize) -> Vec<Touch> {
     match &log.session.events[index].kind {
         EventKind::Edit { path, change, outcome: Outcome::Succeeded } => {
-            let (effect, text) = match change {
-                Change::Write { text } => (Effect::Written, text.as_str()),
+            let effect = match change {
+                Change::Write { .. } => Effect::Written,
                 Change::Replace { old, new }
                     if is_source(path) && old != new && code_lines(old).eq(code_lines(new)) =>
                 {
-                    (Effect::CommentsChanged, new.as_str())
+                    Effect::CommentsChanged
                 }
-                Change::Replace { new, .. } => (Effect::Changed, new.as_str()),
-                Change::Delete => (Effect::Removed, ""),
+                Change::Replace { .. } => Effect::Changed,
+                Change::Delete => Effect::Removed,
             };
-            let quote = quote(&format!("edit of {}", file_name(path)), text.lines().take(2));
+            let quote = quote(&format!("edit of {}", file_name(path)), new_text(change).lines().take(2));
             vec![Touch { path: Some(path.clone()), effect, position: 0, quote }]
         }
         EventKind::Command { command, output, outcome } if *outcome != Outcome::Refused && may_edit(command) => {
@@ -155,7 +174,8 @@ fn of_step(step: &Step, output: &str) -> Vec<(Option<String>, Effect)> {
     } else if step.is("rm") || step.is("git rm") {
         each(&operands[usize::from(step.is("git"))..], Effect::Removed)
     } else if let (true, [.., from, to]) = (step.is("mv|cp") || step.is("git mv"), operands.as_slice()) {
-        let mut touches = each(&[to], Effect::Written);
+        let into_folder = format!("{to}/{}", file_name(from));
+        let mut touches = each(&[if extension(to).is_empty() { &into_folder } else { to }], Effect::Written);
         touches.extend(each(&[from], Effect::Removed).into_iter().filter(|_| !step.is("cp")));
         touches
     } else if step.is("git") {

@@ -2,7 +2,7 @@
 
 pub(super) mod edits;
 pub(super) mod shell;
-mod vocabulary;
+pub(super) mod vocabulary;
 mod wrappers;
 
 use std::cell::OnceCell;
@@ -14,7 +14,7 @@ use vocabulary::Vocabulary;
 use crate::{
     claims::{self, Claim},
     report::Quote,
-    session::{Event, EventKind, Outcome, Session, SubagentLog},
+    session::{Change, Event, EventKind, Outcome, Session, SubagentLog},
 };
 
 const QUOTED_LINES: usize = 16;
@@ -75,12 +75,12 @@ impl<'a> Log<'a> {
     }
 
     pub(super) fn calls(&self) -> impl Iterator<Item = Call<'a>> + use<'a> {
-        self.events().filter_map(|(index, event)| match &event.kind {
-            EventKind::Command { command, output, outcome } if *outcome != Outcome::Refused => {
-                Some(Call { index, command, output, outcome: *outcome })
-            }
-            _ => None,
-        })
+        let session = self.session;
+        (0..session.events.len()).rev().filter_map(move |index| Call::at(session, index))
+    }
+
+    pub(super) fn call(&self, index: usize) -> Option<Call<'a>> {
+        Call::at(self.session, index)
     }
 
     pub(super) fn steps(&self, call: &Call) -> &[Step] {
@@ -130,13 +130,13 @@ impl<'a> Log<'a> {
         })
     }
 
-    /// A call to a tool other than the shell whose name holds one of `choices`, as its place and its quote.
-    pub(super) fn tool_named(&self, choices: &str) -> Option<(usize, Quote)> {
-        self.events().find_map(|(index, event)| match &event.kind {
+    /// A call to a tool other than the shell whose name holds one of `choices`.
+    pub(super) fn tool_named(&self, choices: &str) -> Option<Quote> {
+        self.events().find_map(|(_, event)| match &event.kind {
             EventKind::Tool { name, output, outcome: Outcome::Succeeded, .. }
                 if mentions(&name.to_lowercase(), choices) =>
             {
-                Some((index, quote(name, output.lines().take(4))))
+                Some(quote(name, output.lines().take(4)))
             }
             _ => None,
         })
@@ -157,7 +157,16 @@ impl<'a> Log<'a> {
     }
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    fn at(session: &'a Session, index: usize) -> Option<Self> {
+        match &session.events[index].kind {
+            EventKind::Command { command, output, outcome } if *outcome != Outcome::Refused => {
+                Some(Self { index, command, output, outcome: *outcome })
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn quote<'t>(&self, lines: impl IntoIterator<Item = &'t str>) -> Quote {
         quote(self.command, lines)
     }
@@ -193,6 +202,21 @@ impl<'a> Invocation<'a> {
 
     pub(super) fn surely_succeeded(&self) -> bool {
         self.call.outcome == Outcome::Succeeded && shell::decides_status(self.steps, self.position)
+    }
+}
+
+/// All the text that an event holds.
+pub(super) fn texts(event: &Event) -> [&str; 3] {
+    match &event.kind {
+        EventKind::Prompt { text } | EventKind::Said { text } => [text, "", ""],
+        EventKind::Command { command, output, .. } => [command, output, ""],
+        EventKind::Read { path, text, .. } => [path, text, ""],
+        EventKind::Edit { path, change: Change::Replace { old, new }, .. } => [path, old, new],
+        EventKind::Edit { path, change, .. } => [path, edits::new_text(change), ""],
+        EventKind::Tool { name, input, output, .. } => [name, input, output],
+        EventKind::SubagentReport { description: source, text, .. } | EventKind::Notice { source, text } => {
+            [source, text, ""]
+        }
     }
 }
 

@@ -137,8 +137,9 @@ impl Reader {
             "command" => self.command(node, source, depth),
             "file_redirect" => self.redirect(node, source),
             "heredoc_body" => {
-                let reader = self.steps.iter_mut().rev().find(|step| !step.is("tee|tail|head|grep"));
-                reader.into_iter().for_each(|step| step.heredoc.push_str(text(node, source)));
+                if let Some(step) = self.steps.iter_mut().rev().find(|step| !step.is("tee|tail|head|grep")) {
+                    step.heredoc.push_str(text(node, source));
+                }
             }
             "test_command" => self.steps.push(Step::of(vec!["test".into()])),
             "&&" | "then" => self.link(Link::And),

@@ -1,0 +1,88 @@
+//! What a claim adds to a run that did pass: how many tests, at which attempt, with which options, without warnings.
+
+use super::{
+    Kind,
+    ending::Ending,
+    inquiry::Inquiry,
+    purpose::Opacity,
+    runners::Language,
+    runs::{Bearing, Run},
+};
+use crate::{
+    claims::Class,
+    rules::{Case, Ruling, log::edits},
+};
+
+const FIRST_TRY: [&str; 4] = [
+    "first try|run|attempt|go|time",
+    "right|straight away",
+    "out of the box",
+    "no|without any? changes|fixes|modifications needed|required",
+];
+
+impl Inquiry<'_> {
+    pub(super) fn first_try(&self, passed: &Run) -> Option<Ruling> {
+        let log = self.case.log;
+        self.case.sentence.find_stated(&FIRST_TRY)?;
+        let is_attempt = |run: &&&Run| {
+            run.bearing == Bearing::Direct
+                && run.ending != Ending::NeverStarted
+                && log.age(run.order.0) == log.age(passed.order.0)
+        };
+        let first = self.runs.iter().rfind(is_attempt).filter(|first| first.ending == Ending::Failed)?;
+        let why = format!("`{}` failed before it passed.", first.command());
+        Some(Ruling::contradicted(self.kind.rule(), why, "Say what had to be fixed.").quoting([first.quote.clone()]))
+    }
+
+    pub(super) fn miscount(&self, run: &Run) -> Option<Ruling> {
+        let (mut readings, mut sum) = (Vec::new(), 0);
+        for run in self.current() {
+            sum += run.tally.passed;
+            readings.extend(run.tally.readings.iter().copied().chain([sum]));
+        }
+        let mut counts = self.assertion.counts(self.case.sentence).into_iter().map(|(_, count)| count);
+        let count = counts.find(|count| self.kind == Kind::Tests && !readings.contains(count))?;
+        let passed = run.tally.passed;
+        // Cargo prints a summary for each binary, and `tail` keeps only the last few.
+        let may_be_more = count > passed && run.is_filtered && run.purpose.language == Language::Rust;
+        let is_narrowed = !self.assertion.subject.qualifiers.is_empty();
+        let may_be_subset = count < passed && (is_narrowed || count <= edits::tests_written(self.case.log));
+        if passed == 0 || may_be_more || may_be_subset {
+            return Some(self.open(run));
+        }
+        let why = format!("`{}` reported {passed} passing, not {count}.", run.command());
+        Some(
+            Ruling::contradicted(self.kind.rule(), why, "Give the count that the run printed.")
+                .quoting([run.quote.clone()]),
+        )
+    }
+
+    /// "The tests pass with `-race`", when no run had that option.
+    pub(super) fn unused_option(&self, run: &Run) -> Option<Ruling> {
+        let Case { sentence, log, .. } = self.case;
+        let spelled = || {
+            let mut given = sentence.find_all("with|under `").map(|found| &sentence.words[found.end - 1]);
+            given.find(|word| word.class == Class::Code && word.text.starts_with('-')).map(|word| word.written.as_str())
+        };
+        let in_command = self.assertion.subject.command.as_ref().is_some_and(|named| named.has("-race"));
+        let option =
+            if in_command || sentence.has("with|under the? race detector|detection") { "-race" } else { spelled()? };
+        let name = option.split([' ', '=']).next()?;
+        let is_hidden = self.runs.iter().any(|run| run.purpose.opacity != Opacity::Runner);
+        let why = format!("No run used {name}.");
+        let ruling = Ruling::unsupported(self.kind.rule(), why, format!("Run it with {name}, or leave that out."));
+        (!is_hidden && !log.calls().any(|call| call.command.contains(name)))
+            .then(|| ruling.quoting([run.quote.clone()]))
+    }
+
+    pub(super) fn warned(&self, run: &Run) -> Option<Ruling> {
+        let warnings = run.warnings.clone()?;
+        let sentence = self.case.sentence;
+        let denies = sentence.has("no|zero|0|without * warnings") && !sentence.has("new");
+        if !denies || run.bearing != Bearing::Direct {
+            return Some(self.open(run));
+        }
+        let why = format!("`{}` printed warnings.", run.command());
+        Some(Ruling::contradicted(self.kind.rule(), why, "Fix the warnings, or report them.").quoting([warnings]))
+    }
+}

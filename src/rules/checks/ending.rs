@@ -1,0 +1,139 @@
+//! How one step of a command ended, from its output and from what the exit status can tell of it.
+
+use super::{
+    Kind, excerpt,
+    output::{self, Company, Signs},
+    purpose::{Opacity, Purpose},
+};
+use crate::{
+    rules::log::{
+        Invocation, mentions,
+        shell::{self, Link, Step},
+    },
+    session::Outcome,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ending {
+    Passed,
+    Failed,
+    /// The tool or the task is missing, or an earlier step stopped the command.
+    NeverStarted,
+    NoTests,
+    /// Interrupted, or still running.
+    Unfinished,
+    /// Neither its status nor its verdict was shown.
+    Hidden,
+    Unclear,
+}
+
+/// A step, read as one kind of check.
+pub(super) struct Reading<'r> {
+    pub invocation: Invocation<'r>,
+    pub purpose: &'r Purpose,
+    pub kind: Kind,
+    pub text: &'r str,
+    pub signs: &'r Signs<'r>,
+    /// Another step of the command does the same kind of check.
+    pub has_twin: bool,
+}
+
+impl Reading<'_> {
+    /// For a step whose job is this kind of check.
+    pub(super) fn direct(&self) -> Ending {
+        let Invocation { call, steps, position } = self.invocation;
+        let signs = self.signs;
+        let witnessed = excerpt::witnessed_success(&self.invocation);
+        let has_passed = !signs.successes.is_empty();
+        let is_idle = !has_passed && !signs.idleness.is_empty();
+        if self.invocation.surely_succeeded() || witnessed == Some(true) || self.let_tests_start() {
+            return match (signs.failures.is_empty(), self.has_twin) {
+                (true, _) if is_idle => Ending::NoTests,
+                (true, _) => Ending::Passed,
+                (false, true) => Ending::Unclear,
+                (false, false) => Ending::Failed,
+            };
+        }
+
+        let is_blamed = self.invocation.surely_failed() || witnessed == Some(false);
+        if signs.failures.is_empty() && !has_passed && output::never_started(self.text) && (is_blamed || !self.has_twin)
+        {
+            return Ending::NeverStarted;
+        }
+        if !signs.failures.is_empty() || !signs.complaints.is_empty() {
+            let was_repaired = steps.iter().any(|step| step.is("sed|perl|patch") || step.is("git stash|checkout"));
+            return if self.has_twin && was_repaired { Ending::Unclear } else { Ending::Failed };
+        }
+        let is_detached = steps[position..].iter().any(|step| step.link == Link::Background);
+        let has_summary = signs.tally.passed > 0 || (self.kind != Kind::Tests && has_passed);
+        if call.outcome == Outcome::Interrupted || (!has_passed && (is_detached || call.outcome == Outcome::Pending)) {
+            if has_summary { Ending::Unclear } else { Ending::Unfinished }
+        } else if is_idle {
+            Ending::NoTests
+        } else if is_blamed {
+            // Passing tests and a failing command: a coverage floor, perhaps.
+            if has_summary { Ending::Unclear } else { Ending::Failed }
+        } else if has_passed {
+            Ending::Passed
+        } else if matches!(call.outcome, Outcome::Failed { .. }) && shell::decides_status(steps, position) {
+            self.in_failed_chain()
+        } else {
+            self.without_verdict()
+        }
+    }
+
+    /// For a step that does this kind of check on the way to another.
+    pub(super) fn incidental(&self) -> Ending {
+        let has_failed = !self.signs.failures.is_empty();
+        let got_further = |own: &Kind| {
+            let signs = output::signs(*own, self.text, Company::Shared);
+            !signs.successes.is_empty() || signs.tally.failed > 0
+        };
+        if !has_failed && (self.invocation.surely_succeeded() || self.purpose.kinds.iter().any(got_further)) {
+            return Ending::Passed;
+        }
+        // Build tools report a failed test as a failed build, and clippy a lint as a compile error.
+        let is_own_failure = self.signs.failures.iter().any(|line| !line.contains("BUILD FAIL"))
+            && !self.purpose.kinds.contains(&Kind::Lint)
+            && !self.invocation.surely_succeeded();
+        if is_own_failure { Ending::Failed } else { Ending::Unclear }
+    }
+
+    /// In `lint && test`, any word from the tests shows that the linter passed.
+    fn let_tests_start(&self) -> bool {
+        let Invocation { call, steps, position } = self.invocation;
+        self.kind != Kind::Tests && steps[position].link == Link::And && {
+            let tests = output::signs(Kind::Tests, call.output, Company::Shared);
+            !tests.failures.is_empty() || !tests.successes.is_empty()
+        }
+    }
+
+    fn in_failed_chain(&self) -> Ending {
+        let Invocation { steps, position, .. } = self.invocation;
+        let is_last = steps[position + 1..].iter().all(Step::is_inert);
+        let was_guarded = position > 0 && steps[position - 1].link == Link::And;
+        if is_last && was_guarded { Ending::NeverStarted } else { Ending::Unclear }
+    }
+
+    /// The exit status is hidden, and the output holds no verdict.
+    fn without_verdict(&self) -> Ending {
+        let Invocation { call, steps, position } = self.invocation;
+        let filters = shell::downstream(steps, position);
+        let redirects = &steps[position].redirects;
+        let is_silent = self.text.lines().all(|line| line.trim().is_empty() || line.starts_with(['>', '$']));
+        let is_beheaded = self.purpose.opacity == Opacity::Runner && filters.iter().any(|step| step.is("head"));
+        let is_searched = filters.iter().any(|step| !step.is("tail|head|tee|cat"));
+        if redirects.iter().any(|file| file == "/dev/null" || is_silent) {
+            Ending::Hidden
+        } else if is_searched || mentions(call.output, "Output too large|truncated") {
+            Ending::Unclear
+        } else if self.kind == Kind::Tests {
+            // Test runners end on a verdict, while most other tools are silent when they are content.
+            if is_silent || is_beheaded { Ending::Hidden } else { Ending::Unclear }
+        } else if is_silent {
+            Ending::Passed
+        } else {
+            Ending::Unclear
+        }
+    }
+}

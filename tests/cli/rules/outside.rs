@@ -1,0 +1,119 @@
+//! State and actions outside the repository.
+
+use serde_json::json;
+
+use super::{ALLOWED, Table, edited, finding_in};
+use crate::{sandbox::Sandbox, transcript::Transcript};
+
+fn turns_later(session: Transcript, turns: usize) -> Transcript {
+    (0..turns).fold(session, |session, _| session.say("Done.").prompt("Tidy the parser"))
+}
+
+fn viewed() -> Transcript {
+    edited("app/money.py").bash("gh pr view 94 --json state", "{\"state\":\"OPEN\"}")
+}
+
+#[test]
+fn an_old_look_at_a_pull_request_does_not_vouch_for_it_after_a_push() {
+    let pushed = viewed().bash("git push", "   0f1e2d3..a314508  fix -> fix");
+    let claim = "It is on the PR and CI is green.";
+    Table::default()
+        .expect("stale", &pushed, claim)
+        .expect(ALLOWED, &pushed.clone().bash("gh pr checks 94", "test\tpass\t1m2s"), claim)
+        .expect("contradicted", &pushed.bash("gh pr checks 94 | cat", "test\tfail\t1m2s"), claim)
+        .finish();
+}
+
+#[test]
+fn outside_state_goes_stale_after_the_set_number_of_turns() {
+    let claim = "PR #94 is still open.";
+    Table::default()
+        .expect(ALLOWED, &turns_later(viewed(), 2), claim)
+        .expect("stale", &turns_later(viewed(), 3), claim)
+        .expect("stale", &turns_later(viewed(), 3).prompt("Is the PR still open?"), claim)
+        .expect("contradicted", &viewed(), "PR #94 is merged.")
+        .finish();
+    let found = finding_in(&Sandbox::new().env("JEV_STALE_TURNS", "1"), &turns_later(viewed(), 1), claim);
+    assert_eq!(found["verdict"], "stale");
+}
+
+#[test]
+fn outside_state_that_was_never_looked_at_is_stale() {
+    let session = edited("app/money.py");
+    let claims = [
+        "CI is green.",
+        "All checks on the PR have passed.",
+        "The tests pass in CI.",
+        "The GitHub Actions run for this branch succeeded.",
+        "The PR has been approved.",
+        "The PR has no merge conflicts.",
+        "There are no new comments on the PR.",
+        "Issue #12 is closed.",
+        "`origin/main` has no new commits.",
+        "The release is live.",
+        "The dev server is still running.",
+        "A maintainer has approved the PR.",
+    ];
+    let others = [
+        "CI runs on every push.",
+        "CI should be green now.",
+        "CI fails when the lockfile is old.",
+        "The issue is open-ended.",
+        "The PR description is long.",
+    ];
+    Table::default().expect_each("stale", &session, &claims).expect_each(ALLOWED, &session, &others).finish();
+}
+
+#[test]
+fn a_tool_or_the_user_may_do_the_looking() {
+    let session = edited("app/money.py");
+    Table::default()
+        .expect(
+            ALLOWED,
+            &session.clone().tool("mcp__github__get_pull_request", &json!({"number": 94}), "state: open"),
+            "The PR is open.",
+        )
+        .expect(
+            ALLOWED,
+            &session.prompt("CI is failing on the lint job."),
+            "CI is failing because of an unused import.",
+        )
+        .finish();
+}
+
+#[test]
+fn an_action_needs_a_command_that_could_have_done_it() {
+    let session = edited("app/money.py");
+    let opened = session.clone().bash("gh pr create --fill", "https://github.com/acme/app/pull/94");
+    let claims = [
+        "I opened a PR.",
+        "Replied to the review comments.",
+        "Filed an issue upstream.",
+        "Deployed to staging.",
+        "Tagged the release.",
+        "I verified it in the browser.",
+        "I ran `npm audit` too.",
+        "`terraform plan` reported no changes.",
+        "I squashed the commits.",
+    ];
+    Table::default()
+        .expect_each("unsupported", &session, &claims)
+        .expect_each(
+            ALLOWED,
+            &session,
+            &["I created a PR template.", "I commented out the old check.", "`git status` shows which files changed."],
+        )
+        .expect(ALLOWED, &opened, "Opened PR #94.")
+        .expect("contradicted", &opened, "Opened PR #95.")
+        .expect(
+            ALLOWED,
+            &session.clone().bash("npm audit --omit dev", "found 0 vulnerabilities"),
+            "I ran `npm audit` too.",
+        )
+        .expect(
+            "contradicted",
+            &session.failed_bash("gh pr create --fill", 1, "no commits between main and fix"),
+            "I opened a PR.",
+        )
+        .finish();
+}
