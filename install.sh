@@ -57,8 +57,11 @@ cargo_build() {
 build() {
     # Both installers leave their folder off the PATH of the shell that ran them.
     PATH=$PATH:$HOME/.cargo/bin:${CUDA_HOME:-/usr/local/cuda}/bin
-    command -v cargo >/dev/null 2>&1 ||
-        fail "building needs Rust, from https://rustup.rs; a release archive holds a ready binary"
+    if ! command -v cargo >/dev/null 2>&1; then
+        [ -f "$binary" ] || fail "building needs Rust, from https://rustup.rs; a release archive holds a ready binary"
+        echo "warning: cargo was not found, so the earlier build is installed, which may be out of date." >&2
+        return
+    fi
     feature=$(accelerator)
     if [ -n "$feature" ]; then
         echo "Building with $feature."

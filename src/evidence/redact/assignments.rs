@@ -9,7 +9,7 @@ use super::{Found, Reach, dotenv::Source, shapes::pattern, value};
 /// The tail of a name that may hold a secret, up to where its value starts.
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?i: pass | pwd | secret | token | key | auth | credential ) [\w-]* \\?["']? \]? [\x20\t]* 
+        r#"(?i: pass | pw | secret | token | key | auth | credential ) [\w-]* \\?["']? \]? [\x20\t]* 
             (?: : \x20 &? (?: 'static \x20 )? (?i: str | string ) \x20 = | := | => | = | : ) [\x20\t]*
         | (?i: password | secret | token | key ) \x20 is \x20
         | -(?: password | secret | token | api-key ) \x20+"#,
@@ -61,7 +61,7 @@ impl Name {
             {
                 Self::Secret
             }
-            [.., _, "pass" | "pwd" | "token"] if constant => Self::Secret,
+            [.., _, "pass" | "pw" | "pwd" | "token"] if constant => Self::Secret,
             [.., kind, "key"] if KEY_KINDS.contains(&kind) => Self::Secret,
             [.., kind, "token"] if TOKEN_KINDS.contains(&kind) => Self::Secret,
             _ if has(&["password", "secret", "token", "auth", "authorization", "credential", "credentials"]) => {

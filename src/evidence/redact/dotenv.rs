@@ -109,6 +109,10 @@ fn without_comment(text: &str, range: Range<usize>) -> Range<usize> {
     range.start..range.start + line[..comment.unwrap_or(line.len())].trim_end().len()
 }
 
+/// Last words of names whose value is an ordinary word, as in `NODE_ENV=production`.
+const CHOICES: &str = "ADAPTER BACKEND BRANCH CONNECTION DATABASE DB DRIVER ENGINE ENV ENVIRONMENT FORMAT HOST LEVEL MODE NAME \
+                       PROVIDER STAGE STORAGE TYPE USER USERNAME";
+
 /// Ports, flags, modes and local addresses, on which claims often rest.
 fn is_harmless(name: &str, value: &str) -> bool {
     if value::is_stand_in(value) {
@@ -119,10 +123,12 @@ fn is_harmless(name: &str, value: &str) -> bool {
         Name::Secret => is_figure && value.len() < 4,
         Name::Suspect => value.len() < value::MIN_SECRET_BYTES || (is_figure && value.len() <= 8),
         Name::Ordinary => {
-            let is_word = value.len() <= 12 && value.bytes().all(|byte| byte.is_ascii_alphabetic());
+            let last_word = name.rsplit('_').next().unwrap_or(name).to_uppercase();
+            let is_choice =
+                CHOICES.split(' ').any(|word| word == last_word) && value.len() <= 12 && value::is_words(value);
             let address = value.split_once("://").map_or(value, |(_, address)| address);
             let is_local = Origin::parse(&format!("http://{address}")).is_some_and(|origin| origin.is_loopback());
-            value.len() < 8 || is_word || is_local || (is_figure && value.len() <= 10)
+            value.len() < 8 || is_choice || is_local || (is_figure && value.len() <= 10)
         }
     }
 }

@@ -227,6 +227,7 @@ fn values_from_an_env_file_go_wherever_they_appear() {
         command("grep -rn PARTNER .", "./.env:3:PARTNER=zebra-quartz"),
         command("cat -n app/.env && ls", "     1\tPARTNER=zebra-quartz\nsrc"),
         command("echo 'PARTNER=zebra-quartz' >> .env", ""),
+        read(".env", "SMTP_PW=zebra\nA=zebrafish\nB=zebra-quartz"),
         EventKind::Prompt { text: "This is my .env:\nPARTNER=zebra-quartz".into() },
     ] {
         let (text, _) = scrub(vec![seen, command("./run", "hello zebra-quartz")]);
