@@ -138,6 +138,16 @@ fn the_judge_sees_the_prompt_and_the_call_as_last_described() {
     );
 }
 
+#[test]
+fn values_on_their_way_into_a_dotenv_file_do_not_reach_a_remote_judge() {
+    let server = Server::scripted(saying("execute", 0.99, "false"));
+    let mut wire = connect(Sandbox::new().with_kev_at(&server));
+    let input = json!({"file_path": "/srv/shop/.env", "content": "UPSTREAM=q8Zr41mXv0Lp\n"});
+    wire.request(&json!({"toolCallId": "t", "title": "Write", "rawInput": input}), EVERY_OPTION);
+    wire.outcome();
+    assert_eq!(server.calls()[0].body["state"]["tool_call"]["rawInput"]["content"], "UPSTREAM=[redacted]\n");
+}
+
 /// A proxy whose judge has the request, and says yes once the barrier is passed.
 fn midway_through_judging() -> (Wire, Arc<Barrier>) {
     let barrier = Arc::new(Barrier::new(2));
