@@ -82,6 +82,7 @@ fn a_bad_request_is_refused_and_the_next_is_served() {
         (&[], with_image.into_bytes(), 422, "only text"),
         (&[], request(&"7 ".repeat(9000)).into_bytes(), 422, "8192"),
         (&[], vec![b' '; (2 << 20) + 1], 413, "2 MiB"),
+        (&[], vec![b' '; 40 << 20], 413, "2 MiB"),
         (ZSTD, compressed(&" ".repeat(64 << 20)), 413, "2 MiB"),
         (ZSTD, request("plain").into_bytes(), 400, "zstd"),
         (&[("content-encoding", "gzip")], Vec::new(), 415, "gzip"),
@@ -102,6 +103,7 @@ fn a_key_guards_all_but_the_health_check() {
         assert_eq!(served.post(&[("authorization", key)], request("x")).0, status);
         assert_eq!(served.call("GET", "/v1/models", &[("authorization", key)], b"").0, status);
     }
+    assert_eq!(served.post(&[], vec![b' '; 40 << 20]).0, 401);
     assert_eq!(served.call("GET", "/health", &[], b"").0, 200);
 
     let teammate = Sandbox::new().env("VERIFIER_BACKEND", "kev").env("KEV_URL", &served.url);

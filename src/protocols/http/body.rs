@@ -1,9 +1,9 @@
 //! Reads a System One request from an HTTP one, within fixed limits.
 
-use std::{io::Read, time::Duration};
+use std::{future::poll_fn, io::Read, pin::Pin, time::Duration};
 
 use axum::{
-    body::Body,
+    body::{Body, HttpBody},
     http::{HeaderMap, StatusCode, header},
 };
 use serde::Deserialize;
@@ -14,6 +14,8 @@ use crate::{judge::Request, protocols::surrogates};
 
 /// Holds for the body as sent and as decompressed.
 const MAX_BYTES: usize = 2 << 20;
+/// Past this, the connection is cut instead.
+const MAX_DROPPED_BYTES: usize = 64 << 20;
 const MAX_QUESTIONS: usize = 1024;
 /// A request holds its place in the queue while its body arrives.
 const UPLOAD_TIME: Duration = Duration::from_secs(30);
@@ -30,9 +32,7 @@ struct Attachments {
 pub(super) async fn read(headers: &HeaderMap, body: Body) -> Result<Request, Failure> {
     let header =
         |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_ascii_lowercase();
-    let upload = tokio::time::timeout(UPLOAD_TIME, axum::body::to_bytes(body, MAX_BYTES)).await;
-    let sent = upload.map_err(|_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive"))?;
-    let sent = sent.map_err(|_| too_large())?;
+    let sent = receive(body, MAX_BYTES).await?;
     if header(header::CONTENT_TYPE).starts_with("multipart/") {
         return Err(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, NO_IMAGES));
     }
@@ -48,6 +48,29 @@ pub(super) async fn read(headers: &HeaderMap, body: Body) -> Result<Request, Fai
             Err(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, detail))
         }
     }
+}
+
+/// The body, if it is within `limit`.
+///
+/// One that is not is still read and dropped: most clients send all before they listen, and would see a broken
+/// connection in place of the refusal.
+pub(super) async fn receive(mut body: Body, limit: usize) -> Result<Vec<u8>, Failure> {
+    let upload = async {
+        let (mut bytes, mut length) = (Vec::new(), 0);
+        while length <= MAX_DROPPED_BYTES
+            && let Some(frame) = poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await
+        {
+            let frame = frame.map_err(|error| Failure::new(StatusCode::BAD_REQUEST, error.to_string()))?;
+            let data = frame.into_data().unwrap_or_default();
+            length += data.len();
+            if length <= limit {
+                bytes.extend_from_slice(&data);
+            }
+        }
+        if length <= limit { Ok(bytes) } else { Err(too_large()) }
+    };
+    let late = |_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
+    tokio::time::timeout(UPLOAD_TIME, upload).await.map_err(late)?
 }
 
 fn too_large() -> Failure {

@@ -23,7 +23,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use self::queue::Queue;
+use self::queue::{Place, Queue};
 use crate::judge::{Judge, JudgeError};
 
 /// The official SDKs ask for the second unless told otherwise.
@@ -93,11 +93,14 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
 
 async fn answer(State(server): State<Arc<Server>>, headers: HeaderMap, body: Body) -> Result<Json<Value>, Failure> {
     let started = Instant::now();
-    server.authorise(&headers)?;
-    // Taken before the body is read, so that the queue bounds memory too.
-    let place = server.queue.reserve().map_err(|_| {
-        Failure::new(StatusCode::TOO_MANY_REQUESTS, format!("{} requests are waiting; try again", queue::CAPACITY))
-    })?;
+    // Taken before the body is kept, so that the queue bounds memory too.
+    let place = match server.admit(&headers) {
+        Ok(place) => place,
+        Err(refusal) => {
+            body::receive(body, 0).await.ok();
+            return Err(refusal);
+        }
+    };
     let request = body::read(&headers, body).await?;
     let model = request.model.clone().unwrap_or_else(|| MODEL_NAMES[0].into());
     let response = place.ask(request).await.map_err(|error| match error {
@@ -122,6 +125,13 @@ async fn with_request_id(mut response: Response) -> Response {
 }
 
 impl Server {
+    fn admit(&self, headers: &HeaderMap) -> Result<Place<'_>, Failure> {
+        self.authorise(headers)?;
+        self.queue.reserve().map_err(|_| {
+            Failure::new(StatusCode::TOO_MANY_REQUESTS, format!("{} requests are waiting; try again", queue::CAPACITY))
+        })
+    }
+
     fn authorise(&self, headers: &HeaderMap) -> Result<(), Failure> {
         let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let key = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, key)| key.trim());
