@@ -13,7 +13,7 @@ use rayon::{ThreadPool, prelude::*};
 use crate::{
     DeviceChoice, Encoded, Error, Pass, Placement, Result, device,
     pointer::Pointer,
-    prepared::{Embedding, Prepared},
+    prepared::{Embedding, Prepared, Provenance},
     qwen::Backbone,
     system_one::{Answer, Request, Response},
     tokenizer::Tokenizer,
@@ -55,8 +55,8 @@ impl Threads {
 
 impl Kev {
     /// Maps a file written by [`Checkpoint::prepare`](crate::Checkpoint::prepare).
-    pub fn load(path: &Path, device: DeviceChoice) -> Result<Self> {
-        let (file, threads) = (Prepared::open(path)?, Threads::new()?);
+    pub fn load(path: &Path, provenance: Provenance, device: DeviceChoice) -> Result<Self> {
+        let (file, threads) = (Prepared::open(path, provenance)?, Threads::new()?);
         let (tokenizer, placed) =
             threads.run(|| rayon::join(|| file.tokenizer(), || device::place(file.config(), &file, device)));
         let (backbone, placement) = placed?;

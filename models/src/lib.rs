@@ -29,5 +29,5 @@ pub use error::{Error, Result};
 pub use kev::{Kev, WORKING_MEMORY};
 pub use parts::{Part, Role, Weights};
 pub use pass::Pass;
-pub use prepared::FORMAT_VERSION;
+pub use prepared::{FORMAT_VERSION, Provenance};
 pub use qwen::Backbone;

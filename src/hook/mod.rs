@@ -105,7 +105,7 @@ fn check(subject: Subject, judge: Option<Box<dyn Judge>>, deadline: Instant) -> 
     let shared = Arc::clone(&subject);
     let by_rules = || step(deadline, move || Ok(subject.check(None, None)));
     let Some(judge) = judge else { return by_rules() };
-    until(deadline + JUDGE_GRACE, move || shared.check(Some(&*judge), Some(deadline))).or_else(|cut| {
+    until(deadline + JUDGE_GRACE, move || by_judge(&shared, &*judge, deadline)).or_else(|cut| {
         let mut report = by_rules()?;
         let unchecked = report.claims.iter().filter(|claim| claim.verdict == Verdict::Unchecked).count();
         report.notices.retain(|notice| *notice != Notice::NoModel);
@@ -115,6 +115,17 @@ fn check(subject: Subject, judge: Option<Box<dyn Judge>>, deadline: Instant) -> 
         }));
         Ok(report)
     })
+}
+
+/// A missing model is fetched even if this answer did not need it, so that it is there when one does.
+fn by_judge(subject: &Subject, judge: &dyn Judge, deadline: Instant) -> Report {
+    let mut report = subject.check(Some(judge), Some(deadline));
+    if !report.notices.iter().any(|notice| matches!(notice, Notice::JudgeFailed { .. }))
+        && let Err(error) = judge.set_up()
+    {
+        report.notices.push(Notice::JudgeFailed { cause: error.to_string(), unchecked: 0 });
+    }
+    report
 }
 
 /// Counts the block, if there is one, and logs the outcome.

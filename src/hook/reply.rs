@@ -97,7 +97,9 @@ impl Decision {
                 Notice::OutOfTime { .. } | Notice::TranscriptLagged => true,
             };
             reply.messages.extend(is_worth_telling.then(|| text::notice(notice)));
-            if reply.block.is_none() && matches!(notice, Notice::JudgeFailed { .. } | Notice::OutOfTime { .. }) {
+            if reply.block.is_none()
+                && matches!(notice, Notice::JudgeFailed { unchecked: 1.., .. } | Notice::OutOfTime { .. })
+            {
                 reply.block = self.hold_for(&text::notice(notice), ledger);
             }
         }

@@ -37,6 +37,11 @@ pub trait Judge: Send + Sync {
     /// cuts off fail with [`JudgeError::OutOfTime`]. A response answers every question asked.
     fn ask(&self, requests: &[Request], deadline: Option<Instant>) -> Vec<Result<Response, JudgeError>>;
 
+    /// Starts to fetch what the judge lacks, without waiting for it. The error says how that stands.
+    fn set_up(&self) -> Result<(), JudgeError> {
+        Ok(())
+    }
+
     /// A hint that requests are about to come, so that loading can start in the background.
     fn warm_up(&self) {}
 }

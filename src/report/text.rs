@@ -98,6 +98,7 @@ pub fn notice(notice: &Notice) -> String {
         Notice::NoModel => {
             "no model took part; for the claims that rules cannot settle, set VERIFIER_BACKEND=kev".into()
         }
+        Notice::JudgeFailed { cause, unchecked: 0 } => format!("the model took no part: {}", one_line(cause, 600)),
         Notice::JudgeFailed { cause, unchecked } => {
             format!("the model could not check {}: {}", count(*unchecked, "claim"), one_line(cause, 600))
         }

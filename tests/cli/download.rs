@@ -11,6 +11,7 @@ use crate::{
         REQUEST, ask, eventually, fails_with, files_ending, files_under, has_verdicts, hook_without_model,
         prepared_file, probabilities, stop_payload, succeeds,
     },
+    transcript::Transcript,
 };
 
 const HUB_CACHE: &str = ".cache/huggingface/hub";
@@ -250,4 +251,18 @@ fn a_failed_download_is_reported_at_a_later_turn_and_tried_again() {
     hub.release();
     wait_for_detached_pull(&sandbox);
     assert_eq!(hook_without_model(&sandbox, &stop_payload(&sandbox, "third")), None);
+}
+
+#[test]
+fn an_answer_that_needs_no_model_still_starts_the_download_and_is_not_held_for_it() {
+    let hub = HubServer::start();
+    hub.spoil(SHARD, &[Fault::Stall]);
+    let sandbox = hub.sandbox().env("JEV_FAIL_CLOSED", "1");
+    let reply = Transcript::new("Hello").hook(&sandbox, "What should I work on?").json();
+    assert!(reply["systemMessage"].as_str().unwrap().contains("the model took no part"), "{reply}");
+    assert!(reply["decision"].is_null(), "{reply}");
+    hub.wait_for_stall();
+    hub.release();
+    wait_for_detached_pull(&sandbox);
+    assert_eq!(Transcript::new("Hello").hook(&sandbox, "What should I work on?").stdout, "");
 }

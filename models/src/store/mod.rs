@@ -29,7 +29,7 @@ pub use source::Source;
 use source::Stamp;
 
 use crate::{
-    DeviceChoice, FORMAT_VERSION, Kev, Precision,
+    DeviceChoice, FORMAT_VERSION, Kev, Precision, Provenance,
     hub::{Hub, manifest::Pin},
 };
 
@@ -220,7 +220,10 @@ impl Store {
 
     fn map(&self, precision: Precision, record: &Record) -> Result<Kev, Error> {
         room::require_memory(record.stamp.bytes)?;
-        Ok(Kev::load(&self.folder.weights(precision), self.device)?)
+        let path = self.folder.weights(precision);
+        let provenance =
+            if Stamp::of(&path) == Some(record.stamp) { Provenance::Untouched } else { Provenance::Unknown };
+        Ok(Kev::load(&path, provenance, self.device)?)
     }
 
     /// The self-test that `kev` has passed on its device, which is run and recorded now if there is none.

@@ -10,7 +10,7 @@ use std::{
 };
 
 use clear_head_models::{
-    Checkpoint, DeviceChoice, Kev, Precision, Result,
+    Checkpoint, DeviceChoice, Kev, Precision, Provenance, Result,
     system_one::{Request, Response},
 };
 use serde::Deserialize;
@@ -56,7 +56,7 @@ fn prepare(root: &Path, precision: Precision) -> Result<NamedTempFile> {
 }
 
 fn load(precision: Precision, device: DeviceChoice) -> Kev {
-    Kev::load(prepare(&tiny(), precision).unwrap().path(), device).unwrap()
+    Kev::load(prepare(&tiny(), precision).unwrap().path(), Provenance::Untouched, device).unwrap()
 }
 
 /// Each question's probabilities, over all requests.

@@ -1,6 +1,6 @@
 use std::fs;
 
-use clear_head_models::{Checkpoint, DeviceChoice, Error, Kev, Precision};
+use clear_head_models::{Checkpoint, DeviceChoice, Error, Kev, Precision, Provenance};
 use rand::{Rng, SeedableRng, rngs::StdRng};
 use tempfile::NamedTempFile;
 
@@ -20,7 +20,7 @@ fn an_altered_file_is_called_damaged_or_answers_as_before() {
     let answer = |bytes: &[u8]| {
         let file = NamedTempFile::new().unwrap();
         fs::write(&file, bytes).unwrap();
-        Kev::load(file.path(), DeviceChoice::Cpu)?.answer(&requests()[2..3], None).remove(0)
+        Kev::load(file.path(), Provenance::Unknown, DeviceChoice::Cpu)?.answer(&requests()[2..3], None).remove(0)
     };
     let intact = fs::read(prepare(&tiny(), Precision::Int8).unwrap()).unwrap();
     let (wanted, mut random) = (answer(&intact).unwrap(), StdRng::seed_from_u64(3));

@@ -145,6 +145,12 @@ impl Judge for LocalKev {
             .unwrap_or_else(|error| vec![Err(JudgeError::Unavailable(error.to_string())); requests.len()])
     }
 
+    fn set_up(&self) -> Result<(), JudgeError> {
+        let store = self.model.store.as_ref().map_err(|cause| JudgeError::Unavailable(cause.clone()))?;
+        let ready = store.ready().map_or_else(|| detached::ready_by(store, Instant::now()), Ok);
+        ready.map(drop).map_err(|error| JudgeError::Unavailable(error.to_string()))
+    }
+
     /// Nothing waits for this load unless a request misses the cache, and that request meets any error again.
     fn warm_up(&self) {
         let model = self.model.clone();
