@@ -14,5 +14,5 @@ pub mod tokens;
 
 pub use excerpt::{Excerpt, state};
 pub use index::Index;
-pub use query::Query;
+pub use query::{Query, introduces_the_past};
 pub use search::Ranking;

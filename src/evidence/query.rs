@@ -13,6 +13,7 @@ use crate::report::Quote;
 /// Bounds the work for a sentence of any length.
 const MAX_FACETS: usize = 96;
 const MAX_LEADS: usize = 6;
+const MAX_LEAD_IN_BYTES: usize = 60;
 
 const CODE_WEIGHT: f32 = 1.25;
 const WHOLE_NAME_WEIGHT: f32 = 0.7;
@@ -74,11 +75,8 @@ pub struct Query {
 impl Query {
     /// `context` is the claim's heading or lead-in; `leads` are lines already known to bear on it.
     pub fn new(claim: &str, context: Option<&str>, leads: &[Quote]) -> Self {
-        let mut query = Self {
-            facets: Vec::new(),
-            about_the_past: HISTORY.is_match(claim),
-            about_an_action: ACTION.is_match(claim),
-        };
+        let about_the_past = HISTORY.is_match(claim) || context.is_some_and(introduces_the_past);
+        let mut query = Self { facets: Vec::new(), about_the_past, about_an_action: ACTION.is_match(claim) };
         for line in leads.iter().flat_map(|quote| quote.text.lines()).take(MAX_LEADS) {
             query.add(Term::Line(line.trim().into()), LEAD_WEIGHT, Role::Hint);
         }
@@ -132,6 +130,11 @@ impl Query {
             self.facets.push(Facet { spellings, weight, role });
         }
     }
+}
+
+/// Whether a heading or lead-in, such as "Before:", puts what follows it in the past.
+pub fn introduces_the_past(context: &str) -> bool {
+    context.len() <= MAX_LEAD_IN_BYTES && HISTORY.is_match(context)
 }
 
 /// English prose of any length has function words; a few of them are words of other languages too.

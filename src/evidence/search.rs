@@ -61,7 +61,9 @@ pub struct Ranking {
     /// The greatest share of the claim's terms, by rarity, that the agent saw together in one place. A term that
     /// appears nowhere counts as the rarest. `None` if the claim has no term that the evidence could be expected to have.
     pub coverage: Option<f64>,
-    /// The same for subagents' reports, with the best report's kind.
+    /// How many terms that share is of.
+    pub terms: usize,
+    /// The coverage by subagents' reports, with the best report's kind.
     pub hearsay: Option<(f64, SubagentLog)>,
     /// The coverage that each turn's commands, tools and notices give, by the turn's age.
     pub looks: Vec<(u32, f64)>,
@@ -227,7 +229,8 @@ impl Index<'_> {
         if whole == 0.0 {
             return Ranking::default();
         }
-        let mut ranking = Ranking { coverage: Some(0.0), ..Ranking::default() };
+        let terms = sought.iter().filter(|facet| facet.counts).count();
+        let mut ranking = Ranking { coverage: Some(0.0), terms, ..Ranking::default() };
         for Candidate { line, strengths, .. } in candidates.iter().filter(|it| it.worth > 0.0) {
             let facets = sought.iter().zip(strengths).filter(|(facet, _)| facet.counts);
             let seen = facets.map(|(facet, (own, near))| facet.weight * own.max((near / SOURCE_STRENGTH).min(1.0)));

@@ -5,6 +5,7 @@ use super::{
     questions::Kind,
 };
 use crate::{
+    claims::Claim,
     evidence::{self, Excerpt, Index},
     judge::Request,
 };
@@ -58,6 +59,14 @@ fn can_share(held: &Excerpt, needed: &Excerpt, index: &Index) -> bool {
             && index.tokens(held) + missing <= MAX_STATE_TOKENS
 }
 
+/// An item under "Before:" would read as a claim about the present without it.
+fn statement(claim: &Claim) -> String {
+    match claim.context.as_deref().filter(|context| evidence::introduces_the_past(context)) {
+        Some(context) => format!("{}: {}", context.trim_end_matches(':'), claim.plain),
+        None => claim.plain.clone(),
+    }
+}
+
 impl Group {
     pub(super) fn request(&self, cases: &[Case], index: &Index) -> Request {
         let state = if let Some(excerpt) = &self.excerpt {
@@ -69,7 +78,7 @@ impl Group {
         };
         let questions = self.questions.iter().enumerate();
         let question = |(position, &(place, kind)): (usize, &(usize, Kind))| {
-            (kind.id(position), kind.question(&cases[place].claim.plain))
+            (kind.id(position), kind.question(&statement(cases[place].claim)))
         };
         Request::new(state, questions.map(question))
     }

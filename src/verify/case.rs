@@ -131,7 +131,9 @@ impl<'a> Case<'a> {
         if self.is_open() {
             (finding.verdict, finding.decided_by) = (Verdict::Unchecked, None);
         } else if self.is_no_fact() {
-            finding.verdict = Verdict::Skipped;
+            if self.fact < Some(0.5) {
+                finding.verdict = Verdict::Skipped;
+            }
         } else if let Some(suspicion) = self.suspicion() {
             let (verdict, why, advice) = self.explain(suspicion);
             (finding.verdict, finding.why, finding.advice) = (verdict, Some(why), Some(advice.into()));

@@ -23,9 +23,9 @@ use crate::{
 };
 
 /// Evidence for a first reading. An answer's claims divide the total among them, within the limits for one claim.
-const CLOSE: Allowance = Allowance { total: 900, least: 70, most: 200 };
+const CLOSE: Allowance = Allowance { total: 700, least: 60, most: 160 };
 /// Evidence for a claim that the first reading could not settle.
-const WIDE: Allowance = Allowance { total: 2800, least: 200, most: batch::MAX_STATE_TOKENS };
+const WIDE: Allowance = Allowance { total: 2000, least: 150, most: batch::MAX_STATE_TOKENS };
 
 /// In tokens.
 struct Allowance {
@@ -66,12 +66,13 @@ pub fn check(
             Finding::new(claim, Verdict::Unchecked)
         } else if let Some(ruling) = rules.settle(claim) {
             Finding::ruled(claim, ruling)
-        } else if claim.stance == Stance::Assertion {
+        } else if is_for_the_judge(claim) {
             if let Some(judge) = judge {
                 if open.is_empty() {
                     judge.warm_up();
                 }
-                open.push(Open { place: report.claims.len(), claim, leads: rules.leads(claim) });
+                let place = report.claims.len();
+                open.push(Open { place, claim, context: context(&claims, place), leads: rules.leads(claim) });
             }
             Finding::new(claim, Verdict::Unchecked)
         } else {
@@ -93,11 +94,24 @@ pub fn check(
     report
 }
 
+/// A lead-in that names nothing leaves the asserting to the list below it.
+fn is_for_the_judge(claim: &Claim) -> bool {
+    claim.stance == Stance::Assertion && (!claim.plain.ends_with(':') || grounds::is_specific(&claim.plain))
+}
+
+/// The text that says what a claim is about: the sentence that its opening pronoun points to, or else its heading.
+fn context(claims: &[Claim], place: usize) -> Option<&str> {
+    let points_back = ["This ", "That ", "These ", "It ", "They "].iter().any(|it| claims[place].plain.starts_with(it));
+    let previous = claims[..place].last().filter(|_| points_back);
+    previous.map(|previous| previous.plain.as_str()).or(claims[place].context.as_deref())
+}
+
 /// An assertion that no rule settled.
 struct Open<'a> {
     /// Among the report's findings.
     place: usize,
     claim: &'a Claim,
+    context: Option<&'a str>,
     leads: Leads,
 }
 
@@ -110,7 +124,7 @@ fn consult(
     deadline: Option<Instant>,
     report: &mut Report,
 ) -> usize {
-    let query = |it: &Open| Query::new(&it.claim.plain, it.claim.context.as_deref(), &it.leads.evidence);
+    let query = |it: &Open| Query::new(&it.claim.plain, it.context, &it.leads.evidence);
     let queries: Vec<Query> = open.iter().map(query).collect();
     let index = Index::new(session, policy.max_turns_back, &queries);
     let (close, wide) = (CLOSE.each_of(open.len()), WIDE.each_of(open.len()));
