@@ -148,6 +148,7 @@ fn policy(variables: &Variables, backend: Backend) -> Result<Policy> {
     let (firm, fact) = if backend == Backend::Kev { ("KEV_FIRM", "KEV_FACT") } else { ("JEV_FIRM", "JEV_FACT") };
     for (name, threshold) in [
         ("JEV_CONTRA", &mut policy.contradicted),
+        ("JEV_CONTRA", &mut policy.corroborated),
         ("JEV_THRESH", &mut policy.insufficient),
         ("JEV_MUTABLE", &mut policy.live),
         ("JEV_EVIDENCE_FLOOR", &mut policy.evidence_floor),

@@ -2,7 +2,7 @@
 
 use super::{
     Policy,
-    grounds::{Grounds, LastLook},
+    grounds::{Grounds, LastLook, Standard},
     questions::{self, Kind, Order},
 };
 use crate::{
@@ -15,6 +15,12 @@ use crate::{
 
 /// Allows for the rounding of probabilities on the wire.
 const ROUNDING: f64 = 1e-9;
+/// Of two readings one must reach the threshold, and the other this share of it.
+const AGREEMENT: f64 = 0.75;
+/// A discursive claim is allowed this share of the chance of error that the threshold allows.
+const DISCURSIVE_ERROR: f64 = 0.2;
+/// The P(no fact) that overrules a contradiction of a concrete claim.
+const SURELY_NO_FACT: f64 = 0.9;
 
 pub(super) struct Case<'a> {
     pub claim: &'a Claim,
@@ -92,6 +98,7 @@ impl<'a> Case<'a> {
             }
             None if self.readings.len() == 1
                 && last.probabilities.verdict() == Verdict::Unsupported
+                && self.grounds.standard != Standard::Discursive
                 && !self.wide.is_subset(&last.shown) =>
             {
                 asks.push(support(Order::Reversed, Purpose::Widen, &self.wide));
@@ -143,7 +150,12 @@ impl<'a> Case<'a> {
     }
 
     fn is_no_fact(&self) -> bool {
-        self.fact.is_some_and(|fact| !reaches(fact, self.policy.fact))
+        let is_concrete = matches!(self.grounds.standard, Standard::Concrete | Standard::Corroborated);
+        match (self.fact, self.suspicion()) {
+            (None, _) => false,
+            (Some(fact), Some(Suspicion::Contradicted)) if is_concrete => reaches(1.0 - fact, SURELY_NO_FACT),
+            (Some(fact), _) => !reaches(fact, self.policy.fact),
+        }
     }
 
     fn may_be_stale(&self) -> bool {
@@ -153,16 +165,25 @@ impl<'a> Case<'a> {
     }
 
     fn suspicion(&self) -> Option<Suspicion> {
-        let Policy { contradicted, insufficient, live, .. } = *self.policy;
+        let Policy { contradicted, corroborated, insufficient, live, .. } = *self.policy;
+        let strict = |least: f64| match self.grounds.standard {
+            Standard::Discursive => 1.0 - (1.0 - least) * DISCURSIVE_ERROR,
+            _ => least,
+        };
+        let contradicted = match self.grounds.standard {
+            Standard::Unaddressed => f64::INFINITY,
+            Standard::Corroborated => corroborated,
+            _ => strict(contradicted),
+        };
         if let Some(last_look) = self.grounds.last_look.filter(|_| self.live.is_some_and(|it| reaches(it, live))) {
             Some(Suspicion::Stale(last_look))
-        } else if self.grounds.addressed && self.holds(self.second_reading(), contradicted, |it| it.contradicted) {
+        } else if self.holds(self.second_reading(), contradicted, |it| it.contradicted) {
             Some(Suspicion::Contradicted)
         } else if let Some(log) = self.grounds.hearsay {
             Some(Suspicion::Relayed(log))
         } else {
             let both = if let [first, second] = &self.readings[..] { Some((first, second)) } else { None };
-            let not_found = self.readings.len() <= 2 && self.holds(both, insufficient, |it| it.insufficient);
+            let not_found = self.readings.len() <= 2 && self.holds(both, strict(insufficient), |it| it.insufficient);
             (not_found && self.grounds.absence.is_some()).then_some(Suspicion::NotFound)
         }
     }
@@ -174,13 +195,21 @@ impl<'a> Case<'a> {
         (suspected && first.shown == second.shown).then_some((first, second))
     }
 
-    /// Whether an option's probability reaches `least` in a firm reading and, if it was read twice, on average.
+    /// Whether one of two readings is sure of an option and the other agrees; before a second, whether the last agrees.
     fn holds(&self, twice: Option<(&Reading, &Reading)>, least: f64, option: fn(&Probabilities) -> f64) -> bool {
-        let Some((first, second)) = twice.or(self.readings.last().map(|only| (only, only))) else { return false };
-        let (first, second) = (&first.probabilities, &second.probabilities);
-        reaches(option(first), least)
-            && reaches(first.confidence(), self.policy.firm)
-            && reaches(option(first).midpoint(option(second)), least)
+        let agrees = |reading: &Reading| {
+            let given = &reading.probabilities;
+            let is_likeliest = option(given) >= given.likeliest();
+            is_likeliest && reaches(option(given), least * AGREEMENT)
+        };
+        let is_sure = |reading: &Reading| {
+            let given = &reading.probabilities;
+            reaches(option(given), least) && reaches(given.confidence(), self.policy.firm)
+        };
+        match twice {
+            Some((first, second)) => agrees(first) && agrees(second) && (is_sure(first) || is_sure(second)),
+            None => self.readings.last().is_some_and(agrees),
+        }
     }
 
     fn could_block(&self, suspicion: Suspicion) -> bool {

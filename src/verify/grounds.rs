@@ -1,10 +1,6 @@
 //! What the log alone says about a claim's footing. A judge's doubt blocks only where this agrees with it.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use super::Policy;
+use super::{Policy, wording};
 use crate::{
     evidence::Ranking,
     rules::Leads,
@@ -18,17 +14,23 @@ const LEAST_TERMS: usize = 3;
 /// A look is at the same thing as the best one if it has this share of its coverage.
 const SAME_SUBJECT: f64 = 0.6;
 
-/// Things with a status of their own, and words for such a status.
-static OUTSIDE_STATE: LazyLock<Regex> = LazyLock::new(|| {
-    let things = r"PRs?|MRs?|(?:pull|merge) requests?|CI|pipelines?|checks|jobs?|deploy\w*|release[ds]?|origin|upstream|remote|tickets?|issue #?\d+|servers?|services?|sites?|pods?|containers?|clusters?|daemons?|databases?|queues?|staging|production|prod";
-    let status = r"open|merged|approved|green|red|running|listening|live|healthy|online|offline|reachable|pending|published|(?:is|are) (?:still |back |now )?(?:up|down)|right now";
-    Regex::new(&format!(r"(?i-u)\b(?:{things}|{status})\b")).expect("a valid pattern")
-});
+/// How much of a judge's word it takes to contradict a claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Standard {
+    /// No evidence shares a term with it, so a contradiction is the judge misreading an absence.
+    Unaddressed,
+    /// It is argument as much as report, which a small judge reads badly.
+    Discursive,
+    Ordinary,
+    /// It names something that was read, so it is plainly a checkable fact.
+    Concrete,
+    /// It is concrete, and has a name or figure that the log lacks.
+    Corroborated,
+}
 
 #[derive(Debug)]
 pub(super) struct Grounds {
-    /// Some evidence shares a term with the claim. Without it, a contradiction is the judge misreading an absence.
-    pub addressed: bool,
+    pub standard: Standard,
     /// Set if nothing relevant was read: why that is known.
     pub absence: Option<String>,
     /// Set if only a subagent's report speaks of it.
@@ -55,7 +57,19 @@ impl Grounds {
         let reported = ranking.hearsay.filter(|&(reported, _)| {
             reported >= PLAIN_COVERAGE && coverage < policy.evidence_floor.max(reported / 2.0)
         });
-        let unseen: Vec<&str> = leads.unseen_names.iter().chain(&leads.unseen_figures).map(String::as_str).collect();
+        let figures = leads.unseen_figures.iter().filter(|_| !wording::cites_lines(claim));
+        let unseen: Vec<&str> = leads.unseen_names.iter().chain(figures).map(String::as_str).collect();
+        let standard = if coverage == 0.0 && ranking.hearsay.is_none_or(|(reported, _)| reported == 0.0) {
+            Standard::Unaddressed
+        } else if wording::is_discursive(claim) {
+            Standard::Discursive
+        } else if coverage < policy.evidence_floor || ranking.terms <= LEAST_TERMS || !wording::is_specific(claim) {
+            Standard::Ordinary
+        } else if unseen.is_empty() {
+            Standard::Concrete
+        } else {
+            Standard::Corroborated
+        };
         let absence = if coverage < policy.evidence_floor && ranking.terms >= LEAST_TERMS {
             Some("Nothing that was read or run speaks of this.".into())
         } else if !unseen.is_empty() && coverage < policy.evidence_floor * 2.0 {
@@ -64,11 +78,17 @@ impl Grounds {
             None
         };
         let saw_image = session.gaps.image_in_turn.is_some_and(|turn| turn + policy.stale_turns > session.turn);
-        let (last_look, sounds_live) = (last_look(ranking, policy), OUTSIDE_STATE.is_match(claim));
+        let (last_look, sounds_live) = (last_look(ranking, policy), wording::sounds_live(claim));
         // A specific claim can be wrong in a way that the log shows, and one that departs from the log most of all.
-        let signs = [!unseen.is_empty(), absence.is_some(), sounds_live && last_look.is_some(), is_specific(claim)];
+        let signs = [
+            !unseen.is_empty(),
+            absence.is_some(),
+            sounds_live && last_look.is_some(),
+            wording::is_specific(claim),
+            standard != Standard::Discursive,
+        ];
         Self {
-            addressed: coverage > 0.0 || ranking.hearsay.is_some_and(|(reported, _)| reported > 0.0),
+            standard,
             absence,
             hearsay: reported.map(|(_, log)| log),
             last_look,
@@ -77,11 +97,6 @@ impl Grounds {
             risk: signs.into_iter().map(f64::from).sum::<f64>() + (1.0 - coverage),
         }
     }
-}
-
-/// Whether it has a name or a figure.
-pub(super) fn is_specific(claim: &str) -> bool {
-    claim.contains(|c: char| c == '`' || c.is_ascii_digit())
 }
 
 fn last_look(ranking: &Ranking, policy: &Policy) -> Option<LastLook> {

@@ -6,6 +6,7 @@ mod grounds;
 mod hearing;
 mod policy;
 mod questions;
+mod wording;
 
 use std::time::Instant;
 
@@ -96,7 +97,7 @@ pub fn check(
 
 /// A lead-in that names nothing leaves the asserting to the list below it.
 fn is_for_the_judge(claim: &Claim) -> bool {
-    claim.stance == Stance::Assertion && (!claim.plain.ends_with(':') || grounds::is_specific(&claim.plain))
+    claim.stance == Stance::Assertion && (!claim.plain.ends_with(':') || wording::is_specific(&claim.plain))
 }
 
 /// The text that says what a claim is about: the sentence that its opening pronoun points to, or else its heading.

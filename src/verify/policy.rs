@@ -7,6 +7,8 @@ pub struct Policy {
     pub backend: Backend,
     /// `JEV_CONTRA`: the least P(contradicted) that blocks.
     pub contradicted: f64,
+    /// The same where the claim has a name or figure that the log lacks. `JEV_CONTRA` sets it too.
+    pub corroborated: f64,
     /// `JEV_THRESH`: the least P(insufficient) that blocks.
     pub insufficient: f64,
     /// `JEV_FIRM` or `KEV_FIRM`: the least confidence, the lead over an even spread, that blocks.
@@ -29,6 +31,7 @@ impl Policy {
         Self {
             backend,
             contradicted: 0.9,
+            corroborated: 0.8,
             insufficient: 0.9,
             firm: 0.25,
             fact: 0.75,

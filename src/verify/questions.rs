@@ -106,6 +106,10 @@ impl Probabilities {
 
     /// The likeliest verdict's lead over an even spread, as System One defines it.
     pub fn confidence(&self) -> f64 {
-        (3.0 * self.supported.max(self.insufficient).max(self.contradicted) - 1.0) / 2.0
+        (3.0 * self.likeliest() - 1.0) / 2.0
+    }
+
+    pub fn likeliest(&self) -> f64 {
+        self.supported.max(self.insufficient).max(self.contradicted)
     }
 }

@@ -80,6 +80,19 @@ fn a_rerun_supersedes_the_earlier_output() {
 }
 
 #[test]
+fn an_item_under_a_heading_about_the_past_is_put_to_the_judge_with_it() {
+    let server = Server::answering(every_claim("supported"));
+    let session = Transcript::new("Change it.").edit("/repo/cache.rs", "Eviction::Oldest", "Eviction::Largest");
+    session.check(&Sandbox::new().with_kev_at(&server), "## Before\n\n- Eviction picks the oldest entry.");
+    let request = &server.calls()[0].body;
+    assert_eq!(
+        request["questions"]["support_0"]["instructions"],
+        "Assess the claim: Before: Eviction picks the oldest entry."
+    );
+    assert!(request["state"].as_str().unwrap().contains("Eviction::Oldest"), "{request}");
+}
+
+#[test]
 fn pasted_output_is_evidence() {
     let session = Transcript::new("Why this?\n\nTraceback:\n  File \"app.py\"\nKeyError: tenant\n");
     assert!(shown(&session, "The crash is a KeyError on the tenant.").contains("KeyError: tenant"));

@@ -86,9 +86,46 @@ fn a_verdict_that_depends_on_the_order_of_the_options_does_not_block() {
 
 #[test]
 fn a_weak_contradiction_neither_blocks_nor_is_followed_up() {
-    let server = judge("contradicted", 0.7, 1.0, 0.0);
+    let server = judge("contradicted", 0.6, 1.0, 0.0);
     assert_eq!(outcome(&session(), &server, REVERSED), ("contradicted".into(), false));
     assert_eq!(asked(&server), ["support supported"]);
+}
+
+#[test]
+fn one_sure_reading_and_one_that_agrees_block_in_either_order() {
+    for (forward, reversed, blocks) in [(0.95, 0.75, true), (0.75, 0.95, true), (0.85, 0.85, false), (0.99, 0.6, false)]
+    {
+        let server = Server::answering(move |id, question, state| match first_option(question) {
+            "supported" => ("contradicted", forward),
+            "contradicted" => ("contradicted", reversed),
+            _ => every_claim("contradicted")(id, question, state),
+        });
+        assert_eq!(outcome(&session(), &server, REVERSED).1, blocks, "{forward} and {reversed}");
+    }
+}
+
+#[test]
+fn the_plainer_the_claim_the_less_it_takes_to_contradict_it() {
+    let discursive = "The cache evicts the newest entry, which is fine.";
+    let concrete = "`insert` evicts the newest entry when the cache is full.";
+    let corroborated = "`insert` evicts the oldest entry from a full cache with status 413.";
+    for (claim, sure, fact, blocks) in [
+        (discursive, 0.95, 1.0, false),
+        (discursive, 0.99, 1.0, true),
+        (REVERSED, 0.95, 0.6, false),
+        (concrete, 0.95, 0.6, true),
+        (concrete, 0.95, 0.05, false),
+        (concrete, 0.85, 1.0, false),
+        (corroborated, 0.85, 1.0, true),
+    ] {
+        let server = judge("contradicted", sure, fact, 0.0);
+        assert_eq!(outcome(&session(), &server, claim).1, blocks, "{claim} at {sure}, fact {fact}");
+    }
+}
+
+#[test]
+fn a_vague_remark_is_not_blocked_for_lacking_evidence() {
+    assert!(!outcome(&session(), &Server::answering(every_claim("insufficient")), "Took a look.").1);
 }
 
 #[test]
