@@ -6,6 +6,7 @@ use candle_core::{Device, Tensor};
 use clear_head_kernels::{
     Attention, Backend, Bytes, DeltaNet, Norm, PackedMatrix, Packing, Precision, Rotary,
     cpu::{Cpu, Isa},
+    gpu::{Api, Gpu},
 };
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 
@@ -55,21 +56,29 @@ fn bench_backend(criterion: &mut Criterion, name: &str, backend: &impl Backend) 
         norm: norm(128),
     };
     let attention = Attention { heads: 16, kv_heads: 4, head_dim: 256, query_norm: norm(256), key_norm: norm(256) };
+    // A mixer's rows come from a product, so that they have the type that it gives them.
+    let projected = |rows, width| {
+        let weights = matrix(Precision::Int8, width, 256, Precision::Int8.pack(&on_cpu(&[width, 256])).unwrap());
+        backend.project(&random(&[rows, 256]), &norm(256), &weights).unwrap()
+    };
     for rows in [512, 2048] {
         let mut packing = Packing::default();
         packing.push(rows - 64, [64]);
         let plan = backend.plan(packing, Rotary { dim: 64, theta: 1e7 }).unwrap();
-        let (projected, gates) = (random(&[rows, 12_288]), random(&[rows, 64]));
-        let mut mix = || backend.delta_net(&projected, &gates, &delta_net, &plan).map(drop);
+        let (input, gates) = (projected(rows, 12_288), random(&[rows, 64]));
+        let mut mix = || backend.delta_net(&input, &gates, &delta_net, &plan).map(drop);
         bench(format!("delta net/{rows}"), rows, &mut mix);
-        let projected = random(&[rows, 10_240]);
-        bench(format!("attention/{rows}"), rows, &mut || backend.attention(&projected, &attention, &plan).map(drop));
+        let input = projected(rows, 10_240);
+        bench(format!("attention/{rows}"), rows, &mut || backend.attention(&input, &attention, &plan).map(drop));
     }
 }
 
 fn kernels(criterion: &mut Criterion) {
     for isa in Isa::available() {
         bench_backend(criterion, &isa.to_string(), &Cpu::new(isa));
+    }
+    for api in Api::compiled() {
+        bench_backend(criterion, &api.to_string(), &Gpu::open(api).unwrap());
     }
 }
 

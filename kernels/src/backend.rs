@@ -1,6 +1,6 @@
 //! What a device must provide. Activations are contiguous `[rows, width]` tensors.
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{Device, Result, Tensor, bail};
 
 use crate::{PackedMatrix, Packing};
 
@@ -34,6 +34,20 @@ pub trait Backend: Send + Sync {
 
     /// Gated causal attention. A row of `projected` is each head's query and gate, then the keys, then the values.
     fn attention(&self, projected: &Tensor, layer: &Attention, plan: &Self::Plan) -> Result<Tensor>;
+}
+
+pub(crate) fn rows_of(x: &Tensor, width: usize) -> Result<usize> {
+    match x.dims2()? {
+        (rows @ 1.., found) if found == width => Ok(rows),
+        shape => bail!("expected rows of {width} values, found {shape:?}"),
+    }
+}
+
+pub(crate) fn check_rows(x: &Tensor, rows: usize, width: usize) -> Result<()> {
+    if rows_of(x, width)? != rows {
+        bail!("expected {rows} rows, found {:?}", x.shape());
+    }
+    Ok(())
 }
 
 /// `x / sqrt(mean(x²) + eps) * weight`

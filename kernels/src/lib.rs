@@ -7,7 +7,14 @@
 
 mod backend;
 pub mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
+#[cfg(any(feature = "emulator", all(test, target_os = "linux")))]
+mod emulator;
+pub mod gpu;
 mod matrix;
+#[cfg(feature = "metal")]
+mod metal;
 mod packing;
 mod rotation;
 #[cfg(test)]

@@ -2,10 +2,14 @@
 
 use std::{fmt, str::FromStr};
 
-use clear_head_kernels::cpu::{Cpu, Isa};
+use clear_head_kernels::{
+    Backend,
+    cpu::{Cpu, Isa},
+    gpu::{Api, Gpu},
+};
 
 use crate::{
-    Config, Error, Result, Weights,
+    Config, Error, MAX_ROW_TOKENS, Part, Precision, Result, WORKING_MEMORY, Weights, agreement,
     qwen::{Backbone, Qwen},
 };
 
@@ -49,6 +53,14 @@ impl FromStr for DeviceChoice {
 pub struct Placement {
     device: String,
     why: String,
+    gpu_passed_over: bool,
+}
+
+impl Placement {
+    /// Why the model is on the CPU although this build has GPU support and nobody asked for the CPU.
+    pub fn fallback(&self) -> Option<&str> {
+        self.gpu_passed_over.then_some(&self.why)
+    }
 }
 
 impl fmt::Display for Placement {
@@ -57,19 +69,81 @@ impl fmt::Display for Placement {
     }
 }
 
+const ASKED: &str = "as KEV_DEVICE asks";
+
+type Placed = (Box<dyn Backbone>, Placement);
+
 /// Loads the layers onto the chosen device.
-pub fn place(config: &Config, weights: &dyn Weights, choice: DeviceChoice) -> Result<(Box<dyn Backbone>, Placement)> {
-    let (isa, why) = match choice {
-        DeviceChoice::Auto => (Isa::best(), "this build has no GPU support"),
-        DeviceChoice::Cpu => (Isa::best(), "as KEV_DEVICE asks"),
-        DeviceChoice::CpuWith(isa) => (isa, "as KEV_DEVICE asks"),
-        DeviceChoice::Cuda | DeviceChoice::Metal => {
-            return Err(Error::Device(format!(
-                "KEV_DEVICE is {choice}, but this build has no {choice} support; set KEV_DEVICE=cpu, or rebuild with \
-                 `cargo install --path . --features {choice}`"
-            )));
-        }
+pub fn place(config: &Config, weights: &dyn Weights, choice: DeviceChoice) -> Result<Placed> {
+    let on_cpu = |isa: Isa, why: &str, gpu_passed_over: bool| -> Result<Placed> {
+        let device = format!("CPU, {isa}, {} threads", rayon::current_num_threads());
+        let placement = Placement { device, why: why.into(), gpu_passed_over };
+        Ok((Box::new(Qwen::load(Cpu::new(isa), config, weights)?), placement))
     };
-    let device = format!("CPU, {isa}, {} threads", rayon::current_num_threads());
-    Ok((Box::new(Qwen::load(Cpu::new(isa), config, weights)?), Placement { device, why: why.into() }))
+    let api = match choice {
+        DeviceChoice::Cpu => return on_cpu(Isa::best(), ASKED, false),
+        DeviceChoice::CpuWith(isa) => return on_cpu(isa, ASKED, false),
+        DeviceChoice::Cuda => Api::Cuda,
+        DeviceChoice::Metal => Api::Metal,
+        DeviceChoice::Auto => match Api::compiled().first() {
+            Some(&api) => api,
+            None => return on_cpu(Isa::best(), "this build has no GPU support", false),
+        },
+    };
+    if !Api::compiled().contains(&api) {
+        return Err(Error::Device(format!(
+            "KEV_DEVICE is {choice}, but this build has no {choice} support; set KEV_DEVICE=cpu, or rebuild with \
+             `cargo install --path . --features {choice}`"
+        )));
+    }
+
+    let named = choice != DeviceChoice::Auto;
+    // Any other error is the prepared file's, and would stop the CPU too.
+    let cause = match on_gpu(api, config, weights, if named { ASKED } else { "the model fits" }) {
+        Err(Error::Device(cause) | Error::Compute(cause)) => cause,
+        placed => return placed,
+    };
+    let why = format!("the {api} GPU cannot be used: {cause}");
+    if named {
+        return Err(Error::Device(format!("KEV_DEVICE is {choice}, but {why}; set KEV_DEVICE=auto to allow the CPU")));
+    }
+    on_cpu(Isa::best(), &why, true)
+}
+
+fn on_gpu(api: Api, config: &Config, weights: &dyn Weights, why: &str) -> Result<Placed> {
+    let (gpu, precision) = (Gpu::open(api)?, weights.precision());
+    let needed = gpu_memory(config, precision, gpu.pass_tokens());
+    if gpu.free_memory()? < needed {
+        // The exact amount that is free would make a new message on every turn.
+        let needed = needed as f64 / f64::from(1 << 30);
+        return Err(Error::Device(format!("it lacks the {needed:.1} GiB of free memory that the model needs")));
+    }
+    // The case runs at every load, so that it also sees a new driver. The upload hides its time.
+    let (agreed, backbone) =
+        rayon::join(|| agreement::check(&gpu, config, precision), || Qwen::load(gpu.clone(), config, weights));
+    agreed?;
+    let placement = Placement { device: format!("{api}, {}", gpu.name()?), why: why.into(), gpu_passed_over: false };
+    Ok((Box::new(backbone?), placement))
+}
+
+/// The weights, and room for the longest pass: its widest product's sums, and as much again for what is around them.
+fn gpu_memory(config: &Config, precision: Precision, pass_tokens: usize) -> usize {
+    let (mut weights, mut widest) = (0, 0);
+    for part in Part::all(config) {
+        if let (Some(precision), &[outputs, inputs]) = (part.precision(precision), &part.shape()[..]) {
+            weights += precision.packed_bytes(outputs, inputs);
+            widest = outputs.max(widest);
+        }
+    }
+    weights + pass_tokens.max(MAX_ROW_TOKENS) * 2 * widest * size_of::<f32>() + WORKING_MEMORY as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kev_4b_asks_for_under_5_gib_of_a_small_gpu() {
+        assert!((4 << 30..5 << 30).contains(&gpu_memory(&Config::kev_4b(), Precision::Int8, 4096)));
+    }
 }

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use rayon::{ThreadPool, prelude::*};
 
 use crate::{
-    DeviceChoice, Encoded, Error, Pass, Placement, Result, device,
+    DeviceChoice, Encoded, Error, Pass, Placement, Result, Weights, device,
     pointer::Pointer,
     prepared::{Embedding, Prepared, Provenance},
     qwen::Backbone,

@@ -2,6 +2,7 @@
 //!
 //! A [`Checkpoint`] is prepared once into a file, which [`Kev`] maps and answers [`system_one`] requests from.
 
+mod agreement;
 pub mod checkpoint;
 mod config;
 mod device;
@@ -15,6 +16,7 @@ mod pass;
 mod pointer;
 mod prepared;
 mod qwen;
+mod random;
 pub mod store;
 pub mod system_one;
 mod tokenizer;
@@ -31,3 +33,4 @@ pub use parts::{Part, Role, Weights};
 pub use pass::Pass;
 pub use prepared::{FORMAT_VERSION, Provenance};
 pub use qwen::Backbone;
+pub use random::RandomWeights;

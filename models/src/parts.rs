@@ -28,6 +28,7 @@ pub enum Role {
 
 /// Where a model's layers come from.
 pub trait Weights: Sync {
+    fn precision(&self) -> Precision;
     fn matrix(&self, part: &Part) -> Result<PackedMatrix>;
     /// An `f32` tensor on the CPU.
     fn floats(&self, part: &Part) -> Result<Tensor>;
@@ -38,7 +39,7 @@ pub struct Part {
     pub layer: usize,
     pub role: Role,
     /// Names under the text model, and shapes.
-    pub sources: Vec<(String, Vec<usize>)>,
+    pub(crate) sources: Vec<(String, Vec<usize>)>,
 }
 
 impl Part {
@@ -119,7 +120,7 @@ impl Part {
     }
 
     /// Turns the merged source tensors into the bytes that the kernels take.
-    pub fn pack(&self, sources: &[Tensor], model: Precision) -> candle_core::Result<Vec<u8>> {
+    pub(crate) fn pack(&self, sources: &[Tensor], model: Precision) -> candle_core::Result<Vec<u8>> {
         let floats = match (self.role, self.precision(model)) {
             (Role::MlpIn, Some(precision)) => return precision.pack_gated(&sources[0], &sources[1]),
             (_, Some(precision)) => return precision.pack(&Tensor::cat(sources, 0)?),

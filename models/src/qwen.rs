@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use candle_core::{Device, IndexOp, Tensor};
 use clear_head_kernels::{Attention, Backend, DeltaNet, Norm, Rotary};
+use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use crate::{
@@ -62,7 +63,11 @@ impl<B: Backend> Backbone for Qwen<B> {
         let mut slices = Vec::new();
         for slice in pass.slices {
             let read_out = Tensor::new(slice.read_out, device)?;
-            slices.push((embed(&slice.ids)?.to_device(device)?, backend.plan(slice.packing, self.rotary)?, read_out));
+            // Tokens repeat, and a GPU would wait while each row was fetched, widened and copied to it.
+            let mut distinct = IndexSet::new();
+            let places = Tensor::from_iter(slice.ids.iter().map(|&id| distinct.insert_full(id).0 as u32), device)?;
+            let x = embed(&Vec::from_iter(distinct))?.to_device(device)?.index_select(&places, 0)?;
+            slices.push((x, backend.plan(slice.packing, self.rotary)?, read_out));
         }
 
         for (index, layer) in self.layers.iter().enumerate() {

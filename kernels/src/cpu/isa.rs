@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{int8, simd};
+#[cfg(target_arch = "x86_64")]
+use super::int8;
+use super::simd;
 
 /// An instruction set that this CPU was found to have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,14 +12,18 @@ mod simd;
 mod tensor;
 mod tile;
 
-use candle_core::{Device, Result, Tensor, bail};
+use candle_core::{Device, Result, Tensor};
 pub use isa::Isa;
 use isa::dispatch;
 use product::Input;
 pub(crate) use tensor::read;
 use tensor::{Host, update};
 
-use crate::{Attention, Backend, DeltaNet, Norm, PackedMatrix, Packing, Rotary, rotation::GROUP};
+use crate::{
+    Attention, Backend, DeltaNet, Norm, PackedMatrix, Packing, Rotary,
+    backend::{check_rows, rows_of},
+    rotation::GROUP,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cpu {
@@ -56,20 +60,6 @@ fn normalised(
     let rows = rows_of(x, weights.inputs)?;
     let (x, weight) = (Host::new(x)?, Host::new(&norm.weight)?);
     Tensor::from_vec(product(Input { values: &x, norm: Some((&weight, norm.eps)) }), (rows, ()), &Device::Cpu)
-}
-
-fn rows_of(x: &Tensor, width: usize) -> Result<usize> {
-    match x.dims2()? {
-        (rows @ 1.., found) if found == width => Ok(rows),
-        shape => bail!("expected rows of {width} values, found {shape:?}"),
-    }
-}
-
-fn check_rows(x: &Tensor, rows: usize, width: usize) -> Result<()> {
-    if rows_of(x, width)? != rows {
-        bail!("expected {rows} rows, found {:?}", x.shape());
-    }
-    Ok(())
 }
 
 impl Backend for Cpu {

@@ -1,5 +1,7 @@
 //! Every operation, on every device and instruction set at hand, against one plain reference.
 
+#[cfg(target_os = "linux")]
+mod emulator;
 mod reference;
 
 use candle_core::{DType, Device, Tensor};
@@ -8,33 +10,65 @@ use rand::{Rng, SeedableRng, rngs::StdRng};
 use crate::{
     Attention, Backend, Bytes, DeltaNet, Norm, PackedMatrix, Packing, Precision, Rotary,
     cpu::{Cpu, Isa},
+    gpu::{Api, Gpu},
     rotation::{GROUP, rotate},
 };
 
 const ROTARY: Rotary = Rotary { dim: 32, theta: 1e7 };
 
-/// Expands to one test per body, each run on every backend.
-macro_rules! on_every_backend {
-    ($($body:ident),+ $(,)?) => {
-        mod cpu {
+trait Tested: Backend {
+    /// The types in which the mixers may get their rows, each with its tolerance.
+    const MIXER_TYPES: &[(DType, f32)];
+    /// How far a product may move when its batch changes.
+    const BATCH_TOLERANCE: f32;
+}
+
+impl Tested for Cpu {
+    const MIXER_TYPES: &[(DType, f32)] = &[(DType::F32, 1e-4)];
+    const BATCH_TOLERANCE: f32 = 1e-6;
+}
+
+impl Tested for Gpu {
+    const MIXER_TYPES: &[(DType, f32)] = &[(DType::F32, 1e-4), (DType::F16, 3e-3)];
+    // A library picks its order of summing by the shape, which can tip a 16-bit result.
+    const BATCH_TOLERANCE: f32 = 1e-3;
+}
+
+/// Expands to a module with one test per body, each run on all of `$backends`.
+macro_rules! tests_on {
+    ($module:ident, $backends:expr) => {
+        tests_on!($module, $backends, [
+            products_match_on_awkward_sizes,
+            int8_survives_operands_that_line_up,
+            products_survive_values_beyond_the_range_of_f16,
+            a_row_does_not_depend_on_its_batch,
+            delta_net_matches_with_forks,
+            attention_matches_with_forks,
+            attention_matches_on_long_rows,
+        ]);
+    };
+    ($module:ident, $backends:expr, [$($body:ident,)+]) => {
+        mod $module {
+            use super::*;
             $(#[test]
             fn $body() {
-                for isa in super::Isa::available() {
-                    println!("{isa}");
-                    super::$body(&super::Cpu::new(isa));
+                for backend in $backends {
+                    super::$body(&backend);
                 }
             })+
         }
     };
 }
 
-on_every_backend! {
-    products_match_on_awkward_sizes,
-    int8_survives_operands_that_line_up,
-    a_row_does_not_depend_on_its_batch,
-    delta_net_matches_with_forks,
-    attention_matches_with_forks,
-}
+tests_on!(cpu, Isa::available().into_iter().inspect(|isa| println!("{isa}")).map(Cpu::new));
+#[cfg(feature = "cuda")]
+tests_on!(cuda, [Gpu::open(Api::Cuda).unwrap()]);
+#[cfg(feature = "metal")]
+tests_on!(metal, [Gpu::open(Api::Metal).unwrap()]);
+#[cfg(target_os = "linux")]
+tests_on!(emulated_cuda, [emulator::gpu(Api::Cuda)]);
+#[cfg(target_os = "linux")]
+tests_on!(emulated_metal, [emulator::gpu(Api::Metal)]);
 
 struct Random(StdRng);
 
@@ -72,8 +106,12 @@ fn gated_matrix<B: Backend>(backend: &B, precision: Precision, gate: &Tensor, up
     backend.matrix(PackedMatrix::new(precision, 2 * outputs, inputs, bytes).unwrap()).unwrap()
 }
 
+fn times(x: &Tensor, weights: &Tensor) -> Tensor {
+    x.matmul(&weights.t().unwrap()).unwrap()
+}
+
 fn rows(tensor: &Tensor) -> Vec<Vec<f32>> {
-    tensor.to_dtype(DType::F32).unwrap().to_vec2().unwrap()
+    tensor.to_device(&Device::Cpu).unwrap().to_dtype(DType::F32).unwrap().to_vec2().unwrap()
 }
 
 /// Holds every row to the tolerance, relative to a typical row, so that one bad row cannot hide in the mean.
@@ -90,12 +128,13 @@ fn assert_close(found: &Tensor, wanted: &Tensor, tolerance: f32) {
 
 fn products_match_on_awkward_sizes(backend: &impl Backend) {
     let mut random = Random::new();
-    for (count, inputs, outputs) in [(1, 32, 32), (5, 300, 96), (7, 256, 67), (13, 777, 130), (271, 512, 160)] {
+    for (count, inputs, outputs) in
+        [(1, 32, 32), (5, 300, 96), (7, 256, 67), (13, 777, 130), (271, 512, 160), (2, 2560, 64)]
+    {
         let (x, norm) = (random.tensor(&[count, inputs], 3.0), random.norm(inputs));
         let [weights, up] = [(); 2].map(|()| random.tensor(&[outputs, inputs], (inputs as f32).sqrt().recip()));
         let residual = random.tensor(&[count, outputs], 1.0);
         let (x_on, norm_on, normal) = (on(backend, &x), norm_on(backend, &norm), reference::norm(&x, &norm).unwrap());
-        let times = |x: &Tensor, weights: &Tensor| x.matmul(&weights.t().unwrap()).unwrap();
         for (precision, tolerance) in [(Precision::F32, 1e-5), (Precision::Bf16, 5e-3), (Precision::Int8, 0.016)] {
             let packed = matrix(backend, precision, &weights);
             assert_close(&backend.project(&x_on, &norm_on, &packed).unwrap(), &times(&normal, &weights), tolerance);
@@ -144,14 +183,31 @@ fn int8_survives_operands_that_line_up(backend: &impl Backend) {
     assert_close(&found, &(sums.silu().unwrap() * sums).unwrap(), 0.05);
 }
 
-fn a_row_does_not_depend_on_its_batch(backend: &impl Backend) {
+/// Trained models have a few such values. They must pass from the gate to the next product, among ordinary ones.
+fn products_survive_values_beyond_the_range_of_f16(backend: &impl Backend) {
+    let mut random = Random::new();
+    let (x, norm) = (random.tensor(&[3, 256], 1e6), random.norm(256));
+    let [gate, up, down] = [30.0, 30.0, 0.1].map(|spread| random.tensor(&[256, 256], spread));
+    let normal = reference::norm(&x, &norm).unwrap();
+    let inner = (times(&normal, &gate).silu().unwrap() * times(&normal, &up)).unwrap();
+    assert!(rows(&inner).concat().iter().any(|value| *value > 4.0 * half::f16::MAX.to_f32()));
+    for (precision, tolerance) in [(Precision::Bf16, 0.01), (Precision::Int8, 0.03)] {
+        let (mut sum, gated) = (on(backend, &x), gated_matrix(backend, precision, &gate, &up));
+        let found = backend.project_gated(&sum, &norm_on(backend, &norm), &gated).unwrap();
+        backend.accumulate(&mut sum, &found, &matrix(backend, precision, &down)).unwrap();
+        let added = (sum.to_device(&Device::Cpu).unwrap() - &x).unwrap();
+        assert_close(&added, &times(&inner, &down), tolerance);
+    }
+}
+
+fn a_row_does_not_depend_on_its_batch<B: Tested>(backend: &B) {
     let mut random = Random::new();
     let (x, norm) = (on(backend, &random.tensor(&[50, 512], 1.0)), norm_on(backend, &random.norm(512)));
     let weights = matrix(backend, Precision::Int8, &random.tensor(&[128, 512], 0.1));
     let together = backend.project(&x, &norm, &weights).unwrap();
     for row in [0, 17, 49] {
         let alone = backend.project(&x.narrow(0, row, 1).unwrap(), &norm, &weights).unwrap();
-        assert_close(&alone, &together.narrow(0, row, 1).unwrap(), 1e-6);
+        assert_close(&alone, &together.narrow(0, row, 1).unwrap(), B::BATCH_TOLERANCE);
     }
 }
 
@@ -165,7 +221,7 @@ fn packing() -> Packing {
     packing
 }
 
-fn delta_net_matches_with_forks(backend: &impl Backend) {
+fn delta_net_matches_with_forks<B: Tested>(backend: &B) {
     let mut random = Random::new();
     for (key_heads, value_heads, key_dim, value_dim) in [(2, 4, 128, 128), (1, 3, 32, 96)] {
         let channels = 2 * key_heads * key_dim + value_heads * value_dim;
@@ -191,22 +247,39 @@ fn delta_net_matches_with_forks(backend: &impl Backend) {
             ..layer
         };
         let plan = backend.plan(packing(), ROTARY).unwrap();
-        let found = backend.delta_net(&on(backend, &projected), &on(backend, &gates), &layer, &plan).unwrap();
-        assert_close(&found, &wanted, 1e-4);
+        for &(dtype, tolerance) in B::MIXER_TYPES {
+            let projected = on(backend, &projected.to_dtype(dtype).unwrap());
+            let found = backend.delta_net(&projected, &on(backend, &gates), &layer, &plan);
+            assert_close(&found.unwrap(), &wanted, tolerance);
+        }
     }
 }
 
-fn attention_matches_with_forks(backend: &impl Backend) {
+fn assert_attention_matches<B: Tested>(backend: &B, packing: &Packing, [heads, kv_heads, head_dim]: [usize; 3]) {
     let mut random = Random::new();
-    for (heads, kv_heads, head_dim) in [(4, 2, 256), (5, 1, 64)] {
-        let (query_norm, key_norm) = (random.norm(head_dim), random.norm(head_dim));
-        let layer = Attention { heads, kv_heads, head_dim, query_norm, key_norm };
-        let projected = random.tensor(&[packing().rows(), 2 * (heads + kv_heads) * head_dim], 1.0);
-        let wanted =
-            reference::each_row_alone(&projected, &packing(), |rows| reference::attention(rows, &layer, ROTARY));
-        let (query_norm, key_norm) = (norm_on(backend, &layer.query_norm), norm_on(backend, &layer.key_norm));
-        let plan = backend.plan(packing(), ROTARY).unwrap();
-        let found = backend.attention(&on(backend, &projected), &Attention { query_norm, key_norm, ..layer }, &plan);
-        assert_close(&found.unwrap(), &wanted.unwrap(), 1e-4);
+    let (query_norm, key_norm) = (random.norm(head_dim), random.norm(head_dim));
+    let layer = Attention { heads, kv_heads, head_dim, query_norm, key_norm };
+    let projected = random.tensor(&[packing.rows(), 2 * (heads + kv_heads) * head_dim], 1.0);
+    let wanted =
+        reference::each_row_alone(&projected, packing, |rows| reference::attention(rows, &layer, ROTARY)).unwrap();
+    let (query_norm, key_norm) = (norm_on(backend, &layer.query_norm), norm_on(backend, &layer.key_norm));
+    let (layer, plan) = (Attention { query_norm, key_norm, ..layer }, backend.plan(packing.clone(), ROTARY).unwrap());
+    for &(dtype, tolerance) in B::MIXER_TYPES {
+        let found = backend.attention(&on(backend, &projected.to_dtype(dtype).unwrap()), &layer, &plan);
+        assert_close(&found.unwrap(), &wanted, tolerance);
     }
+}
+
+fn attention_matches_with_forks(backend: &impl Tested) {
+    assert_attention_matches(backend, &packing(), [4, 2, 256]);
+    assert_attention_matches(backend, &packing(), [5, 1, 64]);
+}
+
+/// A GPU cuts these into several products, one of them in the middle of a branch.
+fn attention_matches_on_long_rows(backend: &impl Tested) {
+    let mut packing = Packing::default();
+    packing.push(3, [2]);
+    packing.push(750, [30, 9]);
+    packing.push(5, [1]);
+    assert_attention_matches(backend, &packing, [4, 2, 64]);
 }

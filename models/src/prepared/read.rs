@@ -60,10 +60,6 @@ impl Prepared {
         &self.index.config
     }
 
-    pub(crate) fn precision(&self) -> Precision {
-        self.index.precision
-    }
-
     pub(crate) fn tokenizer(&self) -> Result<Tokenizer> {
         Tokenizer::new(&self.verified(SPLITTER)?, self.verified(MERGES)?)
     }
@@ -104,6 +100,10 @@ impl Prepared {
 }
 
 impl Weights for Prepared {
+    fn precision(&self) -> Precision {
+        self.index.precision
+    }
+
     fn matrix(&self, part: &Part) -> Result<PackedMatrix> {
         let (precision, shape) = (part.precision(self.precision()).expect("the part is a matrix"), part.shape());
         let bytes = match self.provenance {

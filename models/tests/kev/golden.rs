@@ -2,18 +2,20 @@ use std::time::Instant;
 
 use clear_head_kernels::cpu::Isa;
 use clear_head_models::{
-    DeviceChoice, Error, MAX_ROW_TOKENS, Precision,
+    DeviceChoice, Error, Kev, MAX_ROW_TOKENS, Precision,
     system_one::{Question, Request},
 };
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
-use crate::{cases, load, probabilities, requests, tiny};
+use crate::{cases, gpus, load, probabilities, requests, tiny};
 
 /// One step of the answers' rounding.
 const ROUNDING: f64 = 1.001e-4;
+/// A GPU's libraries sum in an order of their own, and its `exp` is less exact.
+const GPU_F32_LIMIT: f64 = 1e-3;
 
 fn devices() -> Vec<DeviceChoice> {
-    Isa::available().into_iter().map(DeviceChoice::CpuWith).collect()
+    Isa::available().into_iter().map(DeviceChoice::CpuWith).chain(gpus()).collect()
 }
 
 /// The mean and the worst of each question's largest change.
@@ -29,7 +31,8 @@ fn assert_matches_reference(precision: Precision, mean_limit: f64, worst_limit: 
     for device in devices() {
         let (mean, worst) = drift(&probabilities(load(precision, device).answer(&requests(), None)), &wanted);
         println!("{precision} on {device}: mean {mean:.5}, worst {worst:.5}");
-        assert!(mean <= mean_limit && worst <= worst_limit);
+        let least = if gpus().contains(&device) { GPU_F32_LIMIT } else { 0.0 };
+        assert!(mean <= mean_limit.max(least) && worst <= worst_limit.max(least));
     }
 }
 
@@ -99,30 +102,39 @@ fn random_text_gets_the_ids_of_the_full_tokenizer() {
     }
 }
 
+/// Models whose answers the batch may not change by more than the given amount. On a GPU the order of summing follows
+/// the batch's shape, and a narrow type can magnify that, so only `f32` can be held to a small limit there.
+fn batch_invariant_models() -> impl Iterator<Item = (Kev, f64)> {
+    let on_gpus = gpus().into_iter().map(|gpu| (load(Precision::F32, gpu), GPU_F32_LIMIT));
+    [(load(Precision::Int8, DeviceChoice::Cpu), ROUNDING)].into_iter().chain(on_gpus)
+}
+
 #[test]
 fn any_batch_gives_the_answers_of_each_question_alone() {
-    let kev = load(Precision::Int8, DeviceChoice::Auto);
     let short: Vec<Request> = requests().into_iter().filter(|request| request.state.text().len() < 1000).collect();
     let mut random = StdRng::seed_from_u64(2);
-    for _ in 0..3 {
-        let batch: Vec<Request> = short.choose_multiple(&mut random, 7).cloned().collect();
-        let alone = batch.iter().flat_map(|request| {
-            let single = |question| kev.answer(&[Request::new(request.state.clone(), [question])], None);
-            request.questions.clone().into_iter().flat_map(single)
-        });
-        assert!(drift(&probabilities(kev.answer(&batch, None)), &probabilities(alone.collect())).1 <= ROUNDING);
+    for (kev, limit) in batch_invariant_models() {
+        for _ in 0..3 {
+            let batch: Vec<Request> = short.choose_multiple(&mut random, 7).cloned().collect();
+            let alone = batch.iter().flat_map(|request| {
+                let single = |question| kev.answer(&[Request::new(request.state.clone(), [question])], None);
+                request.questions.clone().into_iter().flat_map(single)
+            });
+            assert!(drift(&probabilities(kev.answer(&batch, None)), &probabilities(alone.collect())).1 <= limit);
+        }
     }
 }
 
 #[test]
 fn a_request_with_more_questions_than_a_pass_holds_gets_the_same_answers() {
-    let kev = load(Precision::Int8, DeviceChoice::Cpu);
     let question = |n: usize| (n.to_string(), Question::noul(format!("Is {n} the count? ").repeat(12)));
     let state = "The count of passing tests is 41.";
     let whole = [Request::new(state, (0..50).map(question))];
-    assert!(kev.encode(&whole[0]).unwrap().tokens() > 2 * 2048);
     let apart: Vec<Request> = (0..50).map(|n| Request::new(state, [question(n)])).collect();
-    assert!(drift(&probabilities(kev.answer(&whole, None)), &probabilities(kev.answer(&apart, None))).1 <= ROUNDING);
+    for (kev, limit) in batch_invariant_models() {
+        assert!(kev.encode(&whole[0]).unwrap().tokens() > 2 * 2048);
+        assert!(drift(&probabilities(kev.answer(&whole, None)), &probabilities(kev.answer(&apart, None))).1 <= limit);
+    }
 }
 
 #[test]

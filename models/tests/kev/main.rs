@@ -1,5 +1,6 @@
 //! The library on the tiny checkpoint, whose reference outputs come from transformers in `f32`.
 
+mod devices;
 mod golden;
 mod prepared;
 mod refusals;
@@ -9,6 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use clear_head_kernels::gpu::Api;
 use clear_head_models::{
     Checkpoint, DeviceChoice, Kev, Precision, Provenance, Result,
     system_one::{Request, Response},
@@ -53,6 +55,11 @@ fn prepare(root: &Path, precision: Precision) -> Result<NamedTempFile> {
     let mut file = NamedTempFile::new().unwrap();
     Checkpoint::open(&root.join("kev"), &root.join("base"))?.prepare(precision, &mut file, |_, _| ())?;
     Ok(file)
+}
+
+/// Those that this build has.
+fn gpus() -> Vec<DeviceChoice> {
+    Api::compiled().iter().map(|api| api.to_string().parse().unwrap()).collect()
 }
 
 fn load(precision: Precision, device: DeviceChoice) -> Kev {
