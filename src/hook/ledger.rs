@@ -27,6 +27,7 @@ pub(super) struct Ledger {
     version: u32,
     turns: Vec<Turn>,
     told: Option<String>,
+    told_of_gpu: String,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -89,6 +90,11 @@ impl Ledger {
     pub(super) fn is_news(&mut self, trouble: Option<&str>) -> bool {
         let trouble = trouble.map(digest);
         std::mem::replace(&mut self.told, trouble.clone()) != trouble
+    }
+
+    /// Whether the user has yet to hear of this reason for passing over the GPU.
+    pub(super) fn is_news_of_gpu(&mut self, cause: &str) -> bool {
+        std::mem::replace(&mut self.told_of_gpu, digest(cause)) != self.told_of_gpu
     }
 }
 

@@ -179,13 +179,35 @@ mod tests {
         }
     }
 
-    fn check_example_with(judge: Broken, allowed: Duration) -> Report {
+    fn check_example_with(judge: impl Judge + 'static, allowed: Duration) -> Report {
         let transcript = agents::read_text(include_str!("../../examples/session.jsonl")).unwrap();
         let (session, answer) = transcript.into_last_answer().unwrap();
         let answer = answer.text + "\n\nThe backoff function multiplies the base delay by a power of two.";
         let settings = Settings::load_for(Backend::Kev).unwrap();
         let subject = Subject::new(session, &answer, &settings).unwrap();
         check(subject, Some(Box::new(judge)), Instant::now() + allowed).unwrap()
+    }
+
+    #[test]
+    fn the_user_hears_once_that_the_gpu_was_passed_over() {
+        struct OnCpu;
+
+        impl Judge for OnCpu {
+            fn ask(&self, requests: &[Request], _: Option<Instant>) -> Vec<Result<Response, JudgeError>> {
+                vec![Err(JudgeError::OutOfTime); requests.len()]
+            }
+
+            fn gpu_passed_over(&self) -> Option<String> {
+                Some("the card is full".into())
+            }
+        }
+
+        let outcome = Ok(check_example_with(OnCpu, Duration::from_mins(1)));
+        let decision = Decision { stop: Stop::default(), turn: None, mode: Mode::Whole, fail_closed: false, outcome };
+        let mut ledger = Ledger::default();
+        let mut is_told =
+            || decision.reply(&mut ledger).messages.concat().contains("on the CPU, since the card is full");
+        assert_eq!([is_told(), is_told()], [true, false]);
     }
 
     #[test]

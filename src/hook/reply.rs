@@ -94,6 +94,7 @@ impl Decision {
                 // The user chose the rules, and an honest turn is silent. A block says that no model took part.
                 Notice::NoModel => false,
                 Notice::JudgeFailed { cause, .. } => ledger.is_news(Some(cause)),
+                Notice::GpuPassedOver { cause } => ledger.is_news_of_gpu(cause),
                 Notice::OutOfTime { .. } | Notice::TranscriptLagged => true,
             };
             reply.messages.extend(is_worth_telling.then(|| text::notice(notice)));

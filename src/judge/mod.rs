@@ -44,6 +44,11 @@ pub trait Judge: Send + Sync {
 
     /// A hint that requests are about to come, so that loading can start in the background.
     fn warm_up(&self) {}
+
+    /// Why a model that has been loaded is not on the GPU that it was expected to use.
+    fn gpu_passed_over(&self) -> Option<String> {
+        None
+    }
 }
 
 /// Each message is safe to show the agent, and names the cause and a command that helps.

@@ -124,4 +124,8 @@ pub enum Notice {
     },
     /// The transcript lagged behind the answer, so missing evidence did not block.
     TranscriptLagged,
+    /// The model ran on the CPU, although this build could have used a GPU.
+    GpuPassedOver {
+        cause: String,
+    },
 }

@@ -107,5 +107,8 @@ pub fn notice(notice: &Notice) -> String {
             count(*unchecked, "claim")
         ),
         Notice::TranscriptLagged => "the transcript lagged behind the answer, so missing evidence did not block".into(),
+        Notice::GpuPassedOver { cause } => {
+            format!("the model ran on the CPU, since {}; KEV_DEVICE=cpu makes that the rule", one_line(cause, 600))
+        }
     }
 }

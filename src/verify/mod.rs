@@ -144,6 +144,7 @@ fn consult(
     let failed = hearing.failed.iter().filter(|&&place| cases[place].is_open()).count();
     let failure = hearing.failure.filter(|_| failed > 0);
     report.notices.extend(failure.map(|cause| Notice::JudgeFailed { cause, unchecked: failed }));
+    report.notices.extend(judge.gpu_passed_over().map(|cause| Notice::GpuPassedOver { cause }));
     open.iter().filter(|it| report.claims[it.place].verdict == Verdict::Unchecked).count() - failed
 }
 

@@ -161,6 +161,11 @@ impl Judge for LocalKev {
         };
         thread::Builder::new().spawn(load).ok();
     }
+
+    /// It does not wait for a load that no request needed.
+    fn gpu_passed_over(&self) -> Option<String> {
+        self.model.loaded.try_lock().ok()?.as_ref()?.1.placement().fallback().map(str::to_owned)
+    }
 }
 
 /// Neither loads the model nor asks the hub.
