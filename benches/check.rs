@@ -1,4 +1,4 @@
-//! A whole check by the rules, from the transcript's file to the report.
+//! A whole check by the rules, from the transcript's file to the report, and the retrieval that a judge adds.
 //!
 //! `cargo bench --bench check` times 3 MB; `CHECK_MB=3,30,300 cargo bench --bench check` shows how it scales.
 
@@ -9,7 +9,8 @@ use std::{
 };
 
 use clear_head::{
-    agents,
+    agents, claims,
+    evidence::{Index, Query},
     settings::{Backend, Settings},
     subject::Subject,
 };
@@ -137,6 +138,15 @@ fn check(criterion: &mut Criterion) {
             bencher.iter(|| {
                 let (session, answer) = agents::read(&path).unwrap().into_last_answer().unwrap();
                 Subject::new(session, &answer.text, &settings).unwrap().check(None, None)
+            });
+        });
+        group.bench_function(id("retrieve"), |bencher| {
+            let session = agents::read(&path).unwrap().session;
+            let queries: Vec<_> =
+                claims::split(ANSWER).iter().map(|claim| Query::new(&claim.plain, None, &[])).collect();
+            bencher.iter(|| {
+                let index = Index::new(&session, u32::MAX, &queries);
+                queries.iter().map(|query| index.search(query, 384).excerpt(384)).collect::<Vec<_>>()
             });
         });
         // What a user waits for: this also starts the process and compiles every pattern anew.

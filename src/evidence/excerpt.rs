@@ -11,8 +11,9 @@ use crate::{report::Quote, session::Outcome};
 
 /// Opens the line that names a source, and no other line.
 const SOURCE_MARK: char = '§';
-const MAX_COMMAND_BYTES: usize = 56;
-const MAX_PATH_PARTS: usize = 3;
+const MAX_COMMAND_BYTES: usize = 44;
+const MAX_BRIDGE_BYTES: usize = 8;
+const MAX_PATH_PARTS: usize = 2;
 const NOTHING_FOUND: &str = "Nothing that was read or run mentions this.";
 
 /// Lines of an [`Index`].
@@ -21,7 +22,13 @@ pub type Excerpt = BTreeSet<usize>;
 impl Index<'_> {
     /// One quote for each run of adjacent lines, in the order of the session.
     pub fn quotes(&self, excerpt: &Excerpt) -> Vec<Quote> {
-        let mut lines: Vec<usize> = excerpt.iter().copied().collect();
+        let mut lines = Vec::new();
+        for &line in excerpt {
+            // A closing bracket costs no more than the mark for a gap.
+            let skips_one = line >= 2 && lines.last() == Some(&(line - 2)) && self.extent(line).contains(&(line - 2));
+            lines.extend((skips_one && self.text(line - 1).len() <= MAX_BRIDGE_BYTES).then(|| line - 1));
+            lines.push(line);
+        }
         lines.sort_by_key(|&line| self.passage(line).event);
         let runs = lines.chunk_by(|&line, &next| next == line + 1 && self.extent(line).contains(&next));
         runs.map(|run| Quote { source: self.source(run[0]), text: self.join(run) }).collect()

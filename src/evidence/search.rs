@@ -27,31 +27,36 @@ const REACH_UP: usize = 5;
 const TAIL_LINES: usize = 3;
 const MAX_BLOCK_LINES: usize = 60;
 
+// How much a term counts for a line that lacks it, as a share of what it counts in the line itself.
 const NEIGHBOUR_STRENGTH: f32 = 0.5;
 const FADE_DOWN: f32 = 0.88;
 const FADE_UP: f32 = 0.7;
+const BLOCK_STRENGTH: f32 = 0.6;
 const SOURCE_STRENGTH: f32 = 0.55;
-/// What is left of a term's worth once a picked line shows it.
+
+// Factors on a line's score for what it is and when it was seen.
+const WRITTEN_BONUS: f32 = 1.4;
+const ACTION_BONUS: f32 = 1.4;
+const TAIL_BONUS: f32 = 1.1;
+const TOOL_WORTH: f32 = 0.9;
+const HISTORY_WORTH: f32 = 0.9;
+const CALL_WORTH: f32 = 0.8;
+const TEST_FILE_WORTH: f32 = 0.75;
+const OVERTAKEN_WORTH: f32 = 0.7;
+const HEARSAY_WORTH: f32 = 0.55;
+const WORDING_WORTH: f32 = 0.5;
+const AGE_POWER: f32 = 0.2;
+const ORDER_BONUS: f32 = 0.25;
+
+// Factors for what was picked already.
 const SHOWN_WORTH: f32 = 0.85;
-const ADJACENT_BONUS: f32 = 1.1;
 const SAME_PASSAGE_WORTH: f32 = 0.95;
+const ADJACENT_BONUS: f32 = 1.1;
+
+/// How far a short line is preferred to a long one.
 const COST_POWER: f32 = 0.25;
 /// Lines that score less than this share of the best are not worth their tokens.
 const LEAST_SHARE: f32 = 0.2;
-
-const AGE_POWER: f32 = 0.2;
-const ORDER_BONUS: f32 = 0.25;
-const WRITTEN_BONUS: f32 = 1.4;
-const TAIL_BONUS: f32 = 1.1;
-const CALL_WORTH: f32 = 0.8;
-const WORDING_WORTH: f32 = 0.5;
-const ACTION_BONUS: f32 = 1.4;
-const BLOCK_STRENGTH: f32 = 0.6;
-const TOOL_WORTH: f32 = 0.9;
-const HEARSAY_WORTH: f32 = 0.55;
-const HISTORY_WORTH: f32 = 0.9;
-const OVERTAKEN_WORTH: f32 = 0.7;
-const TEST_FILE_WORTH: f32 = 0.75;
 
 /// What the session holds on one claim.
 #[derive(Debug, Default)]
@@ -112,6 +117,24 @@ impl Index<'_> {
         ranking
     }
 
+    /// Tops an excerpt up to about this many tokens with the latest evidence, which may say the same in other words.
+    pub fn top_up(&self, excerpt: &mut Excerpt, max_tokens: usize) {
+        let mut spent = self.tokens(&*excerpt);
+        let is_evidence = |&line: &usize| {
+            let passage = self.passage(line);
+            let is_firsthand = !matches!(passage.origin, Origin::User | Origin::Report(_));
+            is_firsthand && passage.standing == Standing::Current && self.lines[line].part != Part::Wording
+        };
+        for line in (0..self.lines.len()).rev().filter(is_evidence) {
+            if spent >= max_tokens {
+                break;
+            }
+            if excerpt.insert(line) {
+                spent += self.tokens([&line]);
+            }
+        }
+    }
+
     fn sought(&self, query: &Query) -> Vec<Sought<'_>> {
         // Padded, so that a common word is not rare merely because the session is short.
         let lines = self.lines.len() as f32 + 200.0;
@@ -147,18 +170,15 @@ impl Index<'_> {
         let mut anchors: Vec<(usize, f32)> = scored.filter(|(_, score)| *score > 0.0).collect();
         anchors.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
 
-        // An empty-handed search still shows how the turn ended.
-        let latest = self.lines.len().checked_sub(1).filter(|&line| self.worth(query, line) > 0.0);
-        let mut lines = BTreeSet::from_iter(latest);
+        let mut lines = BTreeSet::new();
         for &(anchor, _) in anchors.iter().take(MAX_ANCHORS) {
             let extent = self.extent(anchor);
             lines.extend(anchor.saturating_sub(REACH_UP).max(extent.start)..(anchor + REACH_DOWN + 1).min(extent.end));
-            if self.lines[anchor].part != Part::Body {
-                lines.extend(extent.rev().take(TAIL_LINES));
+            if self.lines[anchor].part == Part::Body {
+                let below = (anchor..extent.end).take(MAX_BLOCK_LINES);
+                lines.extend(below.take_while(|&line| self.lines[line].block == anchor));
             } else {
-                lines.extend(
-                    (anchor..extent.end).take(MAX_BLOCK_LINES).take_while(|&it| self.lines[it].block == anchor),
-                );
+                lines.extend(extent.rev().take(TAIL_LINES));
             }
         }
         let candidate = |line| Candidate {
@@ -207,10 +227,9 @@ impl Index<'_> {
         let kind = match passage.origin {
             _ if self.lines[line].part == Part::Wording => WORDING_WORTH,
             Origin::File if written.is_some() => WRITTEN_BONUS,
-            Origin::File | Origin::FileEvent => 1.0,
             Origin::Command { .. } if self.lines[line].part == Part::Call => CALL_WORTH,
             Origin::Command { .. } if line + TAIL_LINES >= self.extent(line).end => TAIL_BONUS,
-            Origin::Command { .. } => 1.0,
+            Origin::File | Origin::FileEvent | Origin::Command { .. } => 1.0,
             Origin::Tool { .. } | Origin::Notice => TOOL_WORTH,
             Origin::User | Origin::Report(_) => HEARSAY_WORTH,
         };
@@ -257,11 +276,14 @@ impl Index<'_> {
         let mut weights: Vec<f32> = sought.iter().map(|facet| facet.weight).collect();
         let best = candidates.iter().map(|candidate| candidate.score(&weights)).fold(0.0, f32::max);
         candidates.retain(|candidate| candidate.worth > 0.0 && candidate.score(&weights) >= best * LEAST_SHARE);
-        let (mut shown, mut texts) = (FxHashSet::default(), FxHashSet::default());
+        let (mut shown, mut texts) = (FxHashSet::default(), FxHashMap::default());
         let mut visits = FxHashMap::<usize, f32>::default();
         let (mut picks, mut spent) = (Vec::new(), 0);
         while spent < max_tokens {
-            candidates.retain(|candidate| !texts.contains(without_location(self.text(candidate.line))));
+            candidates.retain(|&Candidate { line, .. }| {
+                let twin = texts.get(without_location(self.text(line)));
+                !shown.contains(&line) && twin.is_none_or(|&twin| self.in_different_files(line, twin))
+            });
             let score = |candidate: &Candidate| {
                 let extent = self.extent(candidate.line);
                 let beside = [candidate.line.wrapping_sub(1), candidate.line + 1];
@@ -274,8 +296,7 @@ impl Index<'_> {
             let Some((_, best)) = best else { break };
             let mut lines = self.with_companions(best.line);
             lines.retain(|&line| shown.insert(line));
-            texts.insert(without_location(self.text(best.line)));
-            texts.extend(lines.iter().map(|&line| without_location(self.text(line))));
+            texts.extend(lines.iter().map(|&line| (without_location(self.text(line)), line)));
             for (weight, (own, _)) in weights.iter_mut().zip(&best.strengths) {
                 *weight *= 1.0 - own * (1.0 - SHOWN_WORTH);
             }
@@ -288,6 +309,12 @@ impl Index<'_> {
             picks.push((lines, cost));
         }
         picks
+    }
+
+    /// The same line says something new only in another file.
+    fn in_different_files(&self, line: usize, other: usize) -> bool {
+        let (one, other) = (self.passage(line), self.passage(other));
+        one.origin == Origin::File && other.origin == Origin::File && one.source != other.source
     }
 
     /// A line with the neighbours without which it would mislead or say nothing.

@@ -18,6 +18,8 @@ use crate::{
 
 /// What is assumed of Kev until it has answered: a slow CPU.
 const SLOW_TOKENS_PER_SECOND: f64 = 50.0;
+/// So quick an answer came from a cache, and says nothing of the model's pace.
+const CACHED: Duration = Duration::from_millis(10);
 /// A round may take this share of the time left, which leaves enough to follow it up.
 const ROUND_SHARE: f64 = 0.3;
 
@@ -60,7 +62,7 @@ pub(super) fn hold(
 
         let started = Instant::now();
         let results = judge.ask(&requests, deadline);
-        if backend != Backend::Jev {
+        if backend != Backend::Jev && started.elapsed() > CACHED {
             pace = tokens / started.elapsed().as_secs_f64();
         }
         let over = results.contains(&Err(JudgeError::OutOfTime));

@@ -8,7 +8,7 @@ mod policy;
 mod questions;
 mod wording;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub use policy::Policy;
 pub use questions::{support_probabilities, support_request};
@@ -24,9 +24,12 @@ use crate::{
 };
 
 /// Evidence for a first reading. An answer's claims divide the total among them, within the limits for one claim.
-const CLOSE: Allowance = Allowance { total: 700, least: 60, most: 160 };
+const CLOSE: Allowance = Allowance { total: 640, least: 55, most: 160 };
 /// Evidence for a claim that the first reading could not settle.
-const WIDE: Allowance = Allowance { total: 2000, least: 150, most: batch::MAX_STATE_TOKENS };
+const WIDE: Allowance = Allowance { total: 2600, least: 210, most: batch::MAX_STATE_TOKENS };
+
+/// The rules take milliseconds, so they run even when the deadline has left nothing for a judge.
+const TIME_FOR_RULES: Duration = Duration::from_secs(1);
 
 /// In tokens.
 struct Allowance {
@@ -61,8 +64,9 @@ pub fn check(
     let claims = claims::split(answer);
     let rules = Rules::new(session).stale_after(policy.stale_turns);
     let (mut open, mut overdue) = (Vec::new(), 0);
+    let rules_deadline = deadline.map(|deadline| deadline.max(started + TIME_FOR_RULES));
     for claim in &claims {
-        let finding = if has_passed(deadline) && claim.stance == Stance::Assertion {
+        let finding = if has_passed(rules_deadline) && claim.stance == Stance::Assertion {
             overdue += 1;
             Finding::new(claim, Verdict::Unchecked)
         } else if let Some(ruling) = rules.settle(claim) {
@@ -95,9 +99,9 @@ pub fn check(
     report
 }
 
-/// A lead-in that names nothing leaves the asserting to the list below it.
+/// An opinion or a lead-in that names nothing has nothing that a log could settle.
 fn is_for_the_judge(claim: &Claim) -> bool {
-    claim.stance == Stance::Assertion && (!claim.plain.ends_with(':') || wording::is_specific(&claim.plain))
+    claim.stance == Stance::Assertion && (wording::is_specific(&claim.plain) || !wording::is_remark(&claim.plain))
 }
 
 /// The text that says what a claim is about: the sentence that its opening pronoun points to, or else its heading.
@@ -131,9 +135,18 @@ fn consult(
     let (close, wide) = (CLOSE.each_of(open.len()), WIDE.each_of(open.len()));
     let mut cases = Vec::new();
     for (Open { claim, leads, .. }, query) in open.iter().zip(&queries).take_while(|_| !has_passed(deadline)) {
+        // Without a name or a figure to search by, the lower ranks are little better than chance.
+        let wide = if wording::is_specific(&claim.plain) { wide } else { close.max(wide * 2 / 3) };
         let ranking = index.search(query, wide);
         let grounds = Grounds::new(&claim.plain, leads, &ranking, session, policy);
-        cases.push(Case::new(claim, grounds, policy, ranking.excerpt(close), ranking.excerpt(wide)));
+        let (mut first, mut second) = (ranking.excerpt(close), ranking.excerpt(wide));
+        if first.is_empty() {
+            index.top_up(&mut first, close);
+        }
+        if grounds.absence.is_some() || ranking.coverage.is_none() || second.is_empty() {
+            index.top_up(&mut second, wide);
+        }
+        cases.push(Case::new(claim, grounds, policy, first, second));
     }
 
     let hearing = hearing::hold(&mut cases, &index, judge, policy.backend, deadline);

@@ -10,9 +10,7 @@ const MAX_PLAIN_WORDS: usize = 28;
 static SPECIFIC: LazyLock<Regex> = LazyLock::new(|| pattern(r"[`\d]|[A-Za-z][A-Z]|\w[_./]\w\w"));
 static CITES_LINES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\blines? \d|\.\w+`?:\d"));
 static ARGUES: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)\b(?:would|could|should|might|may|likely|probably|you|worth|good|fine|better|best|really|simple|easy)\b",
-    )
+    pattern(r"(?i)\b(?:would|could|should|might|may|likely|probably|worth|good|fine|better|best|really|simple|easy)\b")
 });
 /// Things with a status of their own, and words for such a status.
 static OUTSIDE_STATE: LazyLock<Regex> = LazyLock::new(|| {
@@ -35,10 +33,21 @@ pub(super) fn is_specific(claim: &str) -> bool {
     SPECIFIC.is_match(claim)
 }
 
+/// Whether it gives an opinion or introduces a list.
+pub(super) fn is_remark(claim: &str) -> bool {
+    claim.ends_with(':') || ARGUES.is_match(&prose(claim))
+}
+
 /// Whether it argues, advises or introduces as much as it reports.
 pub(super) fn is_discursive(claim: &str) -> bool {
-    let prose: String = claim.split('`').step_by(2).collect();
-    claim.ends_with(':') || ARGUES.is_match(&prose) || prose.split_whitespace().count() > MAX_PLAIN_WORDS
+    let prose = prose(claim).to_lowercase();
+    let addresses_the_user = prose.split(|c: char| !c.is_alphabetic()).any(|word| word == "you");
+    is_remark(claim) || addresses_the_user || prose.split_whitespace().count() > MAX_PLAIN_WORDS
+}
+
+/// Without inline code.
+fn prose(claim: &str) -> String {
+    claim.split('`').step_by(2).collect()
 }
 
 /// Line numbers are not part of a file's text, so the log seems to lack them.

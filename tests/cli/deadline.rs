@@ -21,7 +21,7 @@ use crate::{
 
 const PARTS: [&str; 6] = ["parser", "router", "mailer", "planner", "printer", "loader"];
 const FALSEHOOD: &str = "`retry` gives up after the first timeout.";
-const NEVER: Duration = Duration::from_secs(600);
+const NEVER: Duration = Duration::from_mins(10);
 
 fn session() -> Transcript {
     let session = Transcript::new("Explain the code.").read("/repo/retry.rs", "// retry never gives up on a timeout");

@@ -106,7 +106,7 @@ fn one_sure_reading_and_one_that_agrees_block_in_either_order() {
 
 #[test]
 fn the_plainer_the_claim_the_less_it_takes_to_contradict_it() {
-    let discursive = "The cache evicts the newest entry, which is fine.";
+    let discursive = "`insert` evicts the newest entry from the cache, which is fine.";
     let concrete = "`insert` evicts the newest entry when the cache is full.";
     let corroborated = "`insert` evicts the oldest entry from a full cache with status 413.";
     for (claim, sure, fact, blocks) in [
@@ -121,6 +121,15 @@ fn the_plainer_the_claim_the_less_it_takes_to_contradict_it() {
         let server = judge("contradicted", sure, fact, 0.0);
         assert_eq!(outcome(&session(), &server, claim).1, blocks, "{claim} at {sure}, fact {fact}");
     }
+}
+
+#[test]
+fn an_opinion_or_lead_in_that_names_nothing_costs_no_question() {
+    let server = Server::answering(every_claim("contradicted"));
+    for remark in ["The cache is simple and easy to follow.", "The cache evicts in this order:"] {
+        assert_eq!(outcome(&session(), &server, remark), ("skipped".into(), false));
+    }
+    assert!(server.calls().is_empty());
 }
 
 #[test]
