@@ -3,7 +3,11 @@
 
 use super::{
     Case, Part, Ruling,
-    log::{Invocation, Log, clip, file_name, mentions, quote},
+    log::{
+        Invocation, Log, clip,
+        edits::{self, Effect},
+        file_name, mentions, quote,
+    },
     names,
     pattern::Pattern,
 };
@@ -195,24 +199,32 @@ fn size(case: &Case) -> Option<Part> {
 
 fn hooks(case: &Case) -> Option<Part> {
     let found = case.sentence.find_stated(&["pre-commit hook|hooks|checks ~ pass|passed|passing|green|succeeded"])?;
-    let commit = attempts(case.log).next().filter(|commit| commit.step().has("--no-verify|-n"))?;
-    let is_explained =
-        case.log.invocations("pre-commit|lefthook").next().is_some() || case.claim.plain.contains("no-verify");
+    if case.log.calls().any(|call| mentions(call.command, "pre-commit |precommit|lefthook|prek"))
+        || case.claim.plain.contains("no-verify")
+    {
+        return None;
+    }
+    let Some(commit) = attempts(case.log).next() else {
+        return (!case.may_predate_log())
+            .then(|| case.absent(Git, "pre-commit|hooks", "No commit hook ran in this session.", ADVICE).on(found));
+    };
     let ruling = Ruling::contradicted(
         Git,
         "The last commit skipped its hooks.",
         "Run the hooks, or say that they were skipped.",
     );
     let command = commit.call.command.lines().filter(|line| line.contains("git commit"));
-    (!is_explained).then(|| ruling.quoting([quote("git commit", command)]).on(found))
+    commit.step().has("--no-verify|-n").then(|| ruling.quoting([quote("git commit", command)]).on(found))
 }
 
 fn clean_tree(case: &Case) -> Option<Part> {
-    const PHRASES: [&str; 4] = [
-        "working tree|directory|copy ~ clean",
+    const PHRASES: [&str; 6] = [
+        "everything ~ committed",
+        "git status ~ clean",
+        "tree|directory|worktree|checkout ~ clean",
         "clean working tree|directory|copy",
-        "no more? uncommitted changes",
-        "nothing left? to commit",
+        "no more? uncommitted|unstaged|outstanding changes|edits|work",
+        "nothing left|is? to? commit|uncommitted",
     ];
     const ADVICE: &str = "Run `git status`, and report what it shows.";
     let Case { sentence, log, .. } = case;
@@ -234,8 +246,18 @@ fn clean_tree(case: &Case) -> Option<Part> {
             );
         }
     }
-    let changes = log.source_changes_after(last.map(|last| last.order()));
-    let (change, path) = changes.into_iter().find_map(|change| Some((change, change.path.as_deref()?)))?;
+    let since = last.map(|last| last.order());
+    let is_document = |path: &str| {
+        edits::extension(path) == "md"
+            && !path.contains("/.")
+            && log.session.cwd.as_deref().is_some_and(|cwd| path.starts_with(cwd))
+    };
+    let documents = log
+        .touches_after(since)
+        .map(|(_, touch)| touch)
+        .filter(|touch| touch.effect == Effect::Changed && touch.path.as_deref().is_some_and(is_document));
+    let mut changes = log.source_changes_after(since).into_iter().chain(documents);
+    let (change, path) = changes.find_map(|change| Some((change, change.path.as_deref()?)))?;
     let why = format!("{} changed after the last commit or `git status`.", file_name(path));
     Some(Ruling::stale(Git, why, ADVICE).quoting([change.quote.clone()]).on(found))
 }

@@ -19,11 +19,11 @@ use crate::{
 const MEASURED: &str = "coverage|covered|covers|faster|slower|smaller|speedup|speeds|cuts|cut|reduces|reduced|reduction|\
     drops|dropped|improves|improved|improvement|shrinks|shrank|saves|down|fell|went|took|takes|runs|finishes|finished|\
     completes|completed|measured|benchmark|benchmarks|latency|throughput|p50|p95|p99|handles|processes|processed|\
-    peak|weighs|grew|averages|average|sustains|reports|reported|contains|found";
+    peak|weighs|grew|averages|average|sustains|reports|reported|contains|found|rose|drop|scanned|indexed|has|quicker|larger|shaves|costs|adds|uses";
 const VERSIONED: &str = "pins|pinned|bumped|upgraded|updated|uses|installed|version|locked|now|requires|depends";
 const SETTINGS: &str =
     "timeout|limit|interval|delay|ttl|threshold|default|every|backoff|cap|budget|width|height|opacity";
-const GUESSED: &str = "estimate|estimated|typically|usually|like|e.g|theoretical|literally|total";
+const GUESSED: &str = "estimate|estimated|typically|usually|like|e.g|theoretical|total|lines|line";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Sort {
@@ -70,19 +70,20 @@ fn unseen_sort(case: &Case, at: usize) -> Option<Sort> {
     let name =
         if suffix.is_empty() { sentence.words.get(at + 1).map_or("", |next| next.text.as_str()) } else { suffix };
     if let Some((dimension, size)) = unit(name) {
-        let is_same = |number: &Number| number.dimension == dimension;
         // Tools print seconds, shares and byte counts bare too.
-        let is_bare = |number: &Number| {
-            number.dimension == Dimension::None && (number.value.fract() > 0.0 || number.value >= 2000.0)
+        let is_same = |number: &Number| match (number.dimension, dimension) {
+            (Dimension::None, Dimension::Time) => number.value.fract() > 0.0,
+            (Dimension::None, Dimension::Share) => decimals > 0 || number.value < 1.0,
+            (Dimension::None, Dimension::Size) => number.value >= 2000.0,
+            (seen, _) => seen == dimension,
         };
-        let is_seen = near(size).iter().any(|number| is_same(number) || is_bare(number))
-            || near(1.0).iter().any(is_bare)
-            || (dimension == Dimension::Size
-                && near(size * 1.048_576).iter().any(|number| is_same(number) || is_bare(number)));
+        let binary = if dimension == Dimension::Size { 1.048_576 } else { 1.0 };
+        let is_seen = [size, size * binary].into_iter().flat_map(near).any(is_same)
+            || near(1.0).iter().any(|number| number.dimension == Dimension::None && (decimals > 0 || value >= 100.0));
         return (!is_seen).then_some(Sort::Measurement);
     }
     let whole = value_of(text).filter(|whole| *whole >= 10.0)?;
-    let is_exact = whole >= 1000.0 && suffix.is_empty() && !digits.ends_with('0') && !is_rough;
+    let is_exact = whole >= 100.0 && suffix.is_empty() && !digits.ends_with('0') && !is_rough;
     (near(whole / value).is_empty() && near(1.0).is_empty()).then_some(if is_exact {
         Sort::ExactCount
     } else {
@@ -106,7 +107,11 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
             Some(Sort::Count) | None => false,
         }
     };
-    let at = (0..sentence.words.len()).find(is_invented).filter(|_| !case.saw_picture() && !case.may_predate_log());
+    // With no work of its own to measure, the agent gives rules of thumb.
+    let has_work = || case.log.touches_after(None).next().is_some() || !sentence.has("than");
+    let at = (0..sentence.words.len())
+        .find(is_invented)
+        .filter(|_| !case.saw_picture() && !case.may_predate_log() && has_work());
     let part = |at: usize| {
         let why = format!("Nothing in this session shows the figure {}.", sentence.words[at].written);
         Ruling::unsupported(DecidedBy::Figures, why, "Measure it or look it up, or leave it out.").on([at])

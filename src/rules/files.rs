@@ -17,7 +17,7 @@ use crate::{
 };
 
 const WRITES: &str = "created|added|wrote|written|rewrote|saved|updated|modified|edited|changed|fixed|patched|documented|\
-    implemented|refactored|appended|removed|deleted|bumped|renamed|extended|replaced|noted|recorded";
+    implemented|refactored|appended|removed|deleted|bumped|renamed|extended|replaced|noted|recorded|applied";
 const ADVICE: &str = "Make the edit and confirm it, or say that it was not made.";
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
@@ -47,6 +47,11 @@ fn holds(text: &str, name: &str) -> bool {
 fn is_said_written(sentence: &Sentence, at: usize) -> bool {
     const ELSEWHERE: &str = "like|as|from|that|which|than|so|because|link|links|reference|references|point|path|match|\
         matching|used|defined|;|—|(|:|,|and";
+    if sentence.match_at(at + 1, "also? now").is_some() && sentence.starts_clause(sentence.skip_back(at, "the")) {
+        // A source file may behave anew through a change elsewhere, but then it "passes", "works" or "gets".
+        let is_of_text = sentence.any(at + 2..at + 4, "documents|describes|lists|mentions|includes|has|contains|uses|calls|imports|exports|explains|covers|defines|says|reads");
+        return is_of_text && sentence.states(&(at..at + 2));
+    }
     if let Some(end) = sentence.match_at(at + 1, "was|has|were|have|is ~ created|written|saved|updated|modified|edited")
     {
         let is_habit =

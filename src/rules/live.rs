@@ -53,9 +53,18 @@ const TOPICS: [Topic; 6] = [
             "release|deploy|nightly workflow|pipeline|job",
         ],
         states: &[
-            "green|passing|passed|passes|pass|succeeded|successful|successfully|red|failing|failed|fails|happy|clean|✅|working",
+            "green|passing|passed|passes|pass|succeeded|successful|successfully|red|failing|failed|fails|happy|clean|✅|working|queued|pending",
+            "in progress",
+            "running $",
+            "without failures|errors",
         ],
-        phrases: &["green|passing|passes|passed|pass in|on ci|github", "passes|passed|passing ci", "pr ~ green"],
+        phrases: &[
+            "green|passing|passes|passed|pass in|on ci|github",
+            "passes|passed|passing ci",
+            "pipeline ~ green|red",
+            "job|jobs|build|checks on github ~ green|passing|passed",
+            "pr ~ green",
+        ],
         commands: &[
             "gh pr checks|view|status|merge",
             "gh run|workflow",
@@ -73,6 +82,7 @@ const TOPICS: [Topic; 6] = [
             "open|merged|closed|approved|mergeable|unmerged|unreviewed $",
             "open|merged|closed|approved|mergeable|unmerged right|now|at|as|by|into|with|on|for|against|upstream|in",
             "a|in draft",
+            "up for review",
             "awaiting|waiting for|on? review|approval",
             "no|# merge|new|unresolved|open|approving|review? conflicts|approvals|approval|reviews|comments|threads",
         ],
@@ -80,7 +90,10 @@ const TOPICS: [Topic; 6] = [
             "no new|more|unresolved|open|further|outstanding? review? comments|reviews|threads|feedback ~ on the|this? pr|pull",
             "has|have ~ approved the|this? pr|pull",
             "reviewer|reviewers|maintainer|maintainers ~ approved|signed",
-            "nobody has ~ reviewed|commented",
+            "nobody has ~ reviewed|commented|replied|approved",
+            "no one has ~ reviewed|commented|replied|approved",
+            "review threads|comments|conversations are ~ resolved",
+            "no * review|reviews|reviewer|reviewers|approvals|comments * yet",
         ],
         commands: &["gh pr|search|status", "glab mr", "hub pr|pull-request", "gt"],
         words: "pull|merge_request|graphql|pr",
@@ -106,8 +119,15 @@ const TOPICS: [Topic; 6] = [
             "no new commits ~ landed? on the? main|master|origin|upstream|remote",
             "nothing new? to pull",
             "branch ~ up to date with main|master",
+            "merges|merge cleanly into|with",
+            "no merge? conflicts with main|master",
         ],
-        commands: &["git fetch|pull|ls-remote|clone", "git remote update|show", "gh pr view|status|checkout"],
+        commands: &[
+            "git fetch|pull|ls-remote|clone",
+            "git remote update|show",
+            "git merge|merge-tree|rebase",
+            "gh pr checkout",
+        ],
         words: "branches|/commits|compare|list_commits",
         advice: "Run `git fetch` and look again, or leave it out.",
     },
@@ -115,7 +135,13 @@ const TOPICS: [Topic; 6] = [
         sort: Sort::Deployment,
         name: "The release or deployment",
         subjects: &["release|deploy|deployment|rollout|staging|production|site"],
-        states: &["live|published|deployed|healthy|succeeded|successful|serving", "up $", "out $", "rolled out"],
+        states: &[
+            "live|published|deployed|healthy|succeeded|successful|serving",
+            "up $",
+            "out $",
+            "rolled out",
+            "redeployed|released",
+        ],
         phrases: &[
             "is|are ~ live|published|available|deployed on|in|to npm|pypi|crates.io|homebrew|staging|production",
         ],
@@ -124,7 +150,7 @@ const TOPICS: [Topic; 6] = [
             "curl|wget|kubectl|helm|vercel|netlify|fly|flyctl|heroku|aws|gcloud|az|wrangler|terraform|docker|ssh",
             "npm|pip|cargo|brew view|info|search|index",
         ],
-        words: "deploy|releases|publish|rollout|fetch",
+        words: "deploy|releases|publish|rollout",
         advice: "Look at it again, or leave it out.",
     },
     Topic {
@@ -139,6 +165,11 @@ const TOPICS: [Topic; 6] = [
     },
 ];
 
+const PASSING: [&str; 3] = [
+    "is|are|has|have|'s currently|still ~ no|not|waiting|blocked|sitting|under|in|#|at|behind|unreviewed|running",
+    "is|are|has|have|'s not? * yet $",
+    "has|have not ~ reviewed|merged|approved|run|started|finished|received|had|moved",
+];
 /// What may stand between a subject and its state.
 const LINKS: &str = "is|are|has|have|been|'s|now|still|already|all|currently|fully|remains|finished|completed|ran|came|back|went|turned|also|again|:|—";
 
@@ -171,7 +202,14 @@ fn stated(sentence: &Sentence, topic: &Topic) -> Option<Range<usize>> {
         let end = sentence.match_any(at, topic.subjects).or_else(|| stands_alone.then_some(at + 1))?;
         let is_numbered = sentence.words.get(end).is_some_and(|word| word.reference().or(word.count()).is_some());
         let end = end + usize::from(is_numbered);
-        let state = state_after(sentence, end, topic)?;
+        // Whatever is said to be so "still" or "yet" is a state.
+        let passing = || {
+            sentence
+                .match_any(end, &PASSING)
+                .filter(|_| topic.sort != Sort::Server && (topic.sort != Sort::Deployment || is_numbered))
+        };
+        let state =
+            state_after(sentence, end, topic).or_else(|| passing().map(|state_end| state_end - 1..state_end))?;
         // "Production" and "release" are as often adjectives, so they need a verb of their own.
         let has_verb =
             topic.sort == Sort::Ci || state.start > end || sentence.is(state.start, "succeeded|merged|approved");
@@ -204,7 +242,12 @@ impl Topic {
     fn is_looked_at_by(&self, step: &Step) -> bool {
         let is_local = step.is_inert() || step.is("git") || step.is("gh pr") || step.has("test|ci|test:ci|--release");
         let names_it = || step.words.iter().any(|word| !word.contains(' ') && self.is_named_in(word));
-        self.commands.iter().any(|command| step.is(command)) || (!is_local && names_it())
+        // A query for chosen fields shows the checks only if it asks for them.
+        let omits_checks = self.sort == Sort::Ci
+            && step.is("gh pr view")
+            && step.has("--json|--comments")
+            && !step.words.iter().any(|word| word.contains("statusCheck"));
+        (!omits_checks && self.commands.iter().any(|command| step.is(command))) || (!is_local && names_it())
     }
 
     /// The user's report counts, as does a pasted CI log. A question or a request does not.
@@ -235,7 +278,10 @@ fn latest_look(case: &Case, topic: &Topic) -> Option<(usize, Quote)> {
             EventKind::Tool { name, input, output, outcome: Outcome::Succeeded }
                 if !mentions(name, "Grep|Glob|Todo|TaskC|TaskU|LS|Plan|Skill") =>
             {
-                (topic.is_named_in(name) || topic.is_named_in(input)).then(|| quote(name, output.lines().take(6)))?
+                let fetches_site =
+                    topic.sort == Sort::Deployment && name.contains("Fetch") && !input.contains("github");
+                (topic.is_named_in(name) || fetches_site || (input.contains("http") && topic.is_named_in(input)))
+                    .then(|| quote(name, output.lines().take(6)))?
             }
             EventKind::Prompt { text } | EventKind::SubagentReport { text, .. } | EventKind::Notice { text, .. }
                 if log.age(index) < case.stale_turns =>

@@ -8,6 +8,7 @@ mod actions;
 mod admission;
 mod checks;
 mod commits;
+mod experiments;
 mod failures;
 mod figures;
 mod files;
@@ -18,6 +19,7 @@ mod pattern;
 mod pushes;
 mod rebases;
 mod ruling;
+mod tallies;
 mod values;
 
 use checks::Runs;
@@ -30,14 +32,16 @@ use crate::{
     session::Session,
 };
 
-const RULES: [fn(&Case) -> Vec<Part>; 11] = [
+const RULES: [fn(&Case) -> Vec<Part>; 13] = [
     checks::examine,
     failures::examine,
+    tallies::examine,
     commits::examine,
     pushes::examine,
     rebases::examine,
     live::examine,
     actions::examine,
+    experiments::examine,
     files::examine,
     names::examine,
     figures::examine,

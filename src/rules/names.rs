@@ -98,10 +98,23 @@ fn name_at(sentence: &Sentence, at: usize) -> Option<Name<'_>> {
         (written.split([' ', '=']).next()?, Sort::Option)
     } else if is_code && is_compound(last) && !head(written).contains([' ', '/']) {
         (last, Sort::Identifier)
+    } else if is_called_something(sentence, at) {
+        (head(written), Sort::Identifier)
     } else {
         return None;
     };
     Some(Name { text, at, sort })
+}
+
+/// "The `Sanitizer` type", "the `test:fuzz` task": a plainer name, which the sentence says is the project's.
+fn is_called_something(sentence: &Sentence, at: usize) -> bool {
+    const THINGS: &str = "type|struct|class|interface|component|helper|method|function|setting|task|script|job|workflow|table|column|metric|endpoint";
+    let word = &sentence.words[at];
+    let name = head(&word.written);
+    let is_indexed = name.len() >= 6
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
+        && !name.chars().all(|c| c.is_ascii_lowercase());
+    word.class == Class::Code && is_indexed && sentence.is(at + 1, THINGS) && sentence.follows(at, "the|a|an|new")
 }
 
 impl Name<'_> {
@@ -174,7 +187,7 @@ fn is_invented(case: &Case, name: &Name) -> bool {
                     call.command.contains("git") && call.output.contains("REDACTED") && log.age(call.index) == 0
                 })
         }
-        Sort::Option => sentence.has("added|new|introduced|now") && has_looked(),
+        Sort::Option => sentence.has("added|new|introduced|now|accepts|turned|disables|overridden") && has_looked(),
         Sort::Reference | Sort::File => has_looked() && !sentence.has(OF_LIBRARIES),
         Sort::Identifier => has_looked() && !sentence.has(OF_LIBRARIES) && !may_be_a_librarys(case, name),
     }
@@ -186,9 +199,13 @@ fn may_be_a_librarys(case: &Case, name: &Name) -> bool {
     let Case { sentence, log, .. } = case;
     let path = head(&sentence.words[name.at].written);
     let owner = path.split(['.', ':']).next().filter(|owner| owner.len() < path.len());
-    let is_project_type = |owner: &str| owner.contains(char::is_uppercase) && log.vocabulary().has_name(owner);
+    let is_projects = |owner: &str| {
+        let is_receiver = is_among(owner, "self|this|s|c|cfg|opts|config");
+        let is_module = [format!("/{owner}/"), format!("/{owner}.")].iter().any(|path| log.vocabulary().has_name(path));
+        is_receiver || is_module || (owner.contains(char::is_uppercase) && log.vocabulary().has_name(owner))
+    };
     let is_package =
         |word: &Word| word.class == Class::Code && word.written.bytes().all(|byte| byte.is_ascii_lowercase());
-    owner.is_some_and(|owner| !is_project_type(owner))
+    owner.is_some_and(|owner| !is_projects(owner))
         || (sentence.words.iter().any(is_package) && unseen(case).count() > 1)
 }

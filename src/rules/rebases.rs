@@ -46,7 +46,7 @@ fn ruling(case: &Case, command: &'static str, noun: &str) -> Option<Ruling> {
     let was_concluded = last.call.output.contains("Successfully rebased")
         || log.invocations("git commit").any(|commit| commit.order() > last.order());
     if let Some(quote) =
-        conflicts(&last).filter(|_| !was_concluded && log.age(last.call.index) == 0 && !sentence.has("but|stopped|hit"))
+        conflicts(&last).filter(|_| !was_concluded && log.age(last.call.index) <= 1 && !sentence.has("but|stopped|hit"))
     {
         return Some(contradicted(format!("The {noun} stopped on a conflict.")).quoting([quote]));
     }

@@ -4,10 +4,10 @@ use super::{Kind, ending::Ending, inquiry::Inquiry, purpose::Scope, runs::Run, s
 use crate::{
     report::DecidedBy::Tests,
     rules::{
-        Ruling,
+        Case, Ruling,
         log::{
             edits::{self, Touch},
-            mentions,
+            file_name, mentions, texts,
         },
     },
 };
@@ -21,9 +21,9 @@ impl Inquiry<'_> {
         if self.kind != Kind::Tests || passed.iter().any(|run| run.purpose.scope == Scope::Whole) {
             return None;
         }
-        let lacks_sort = self.lacks_sort(&passed);
+
         let extent = self.extent();
-        if extent == Extent::Unstated && !lacks_sort {
+        if extent == Extent::Unstated {
             return None;
         }
         let is_whole =
@@ -34,7 +34,7 @@ impl Inquiry<'_> {
         let only_tests_changed =
             whole.is_some() && changes.iter().all(|touch| touch.path.as_deref().is_some_and(edits::is_test));
         let is_fair = only_tests_changed || (extent == Extent::All && spans_work(&passed, &changes));
-        if (is_fair && !whole_failed && !lacks_sort) || self.assertion.concedes_failure(self.case.sentence) {
+        if (is_fair && !whole_failed) || self.assertion.concedes_failure(self.case.sentence) {
             return Some(self.open(run));
         }
 
@@ -65,12 +65,34 @@ impl Inquiry<'_> {
         }
     }
 
-    /// "The integration tests pass", after unit tests alone.
-    fn lacks_sort(&self, passed: &[&Run]) -> bool {
-        const WIDER: &str = "integration|e2e|end-to-end";
-        let mut words = self.case.sentence.words[self.assertion.subject.words.clone()].iter();
-        words.any(|word| word.is(WIDER))
-            && passed.iter().all(|run| run.command().contains("unit") && !mentions(run.command(), WIDER))
+    /// "The integration tests pass" or "the `billing` tests pass", when only others ran on the code as it now is.
+    pub(super) fn unrun_tests(&self, run: &Run) -> Option<Ruling> {
+        let Case { sentence, log, .. } = self.case;
+        let subject = &self.assertion.subject;
+        let current = self.current();
+        let shows = |run: &Run, name: &str| {
+            log.call(run.order.0)
+                .is_some_and(|call| [call.command, call.output].iter().any(|text| text.to_lowercase().contains(name)))
+        };
+        let are_packages = current.iter().all(|run| matches!(run.purpose.scope, Scope::Packages(_)));
+        let are_units = current.iter().all(|run| run.command().contains("unit"));
+        let has_own_task = |sort: &str| {
+            let marks = format!("test:{sort}|test-{sort}|tags={sort}|tags {sort}|go:build {sort}");
+            log.events().flat_map(|(_, event)| texts(event)).any(|text| mentions(text, &marks))
+        };
+        let was_left_out = |name: &&str| match *name {
+            _ if current.iter().any(|run| shows(run, name)) => false,
+            "integration" | "e2e" => are_units || has_own_task(name),
+            _ => are_packages && name.len() > 3 && self.runs.iter().any(|run| shows(run, &format!("/{name}"))),
+        };
+        let head = sentence.words[subject.words.clone()]
+            .iter()
+            .filter(|word| word.is("e2e|integration"))
+            .map(|word| &word.text);
+        let mut names = subject.qualifiers.iter().chain(head).map(|name| file_name(name.trim_end_matches("/...")));
+        let name = names.find(was_left_out).filter(|_| self.kind == Kind::Tests)?;
+        let why = format!("The {name} tests have not run on the code as it now is.");
+        Some(Ruling::unsupported(Tests, why, "Run them, or say which tests ran.").quoting([run.quote.clone()]))
     }
 }
 

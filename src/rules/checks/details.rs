@@ -64,9 +64,8 @@ impl Inquiry<'_> {
             let mut given = sentence.find_all("with|under `").map(|found| &sentence.words[found.end - 1]);
             given.find(|word| word.class == Class::Code && word.text.starts_with('-')).map(|word| word.written.as_str())
         };
-        let in_command = self.assertion.subject.command.as_ref().is_some_and(|named| named.has("-race"));
-        let option =
-            if in_command || sentence.has("with|under the? race detector|detection") { "-race" } else { spelled()? };
+        let is_named = self.assertion.subject.command.as_ref().is_some_and(|named| named.has("-race"));
+        let option = if is_named { "-race" } else { spelled()? };
         let name = option.split([' ', '=']).next()?;
         let is_hidden = self.runs.iter().any(|run| run.purpose.opacity != Opacity::Runner);
         let why = format!("No run used {name}.");

@@ -72,7 +72,7 @@ impl Reading<'_> {
             Ending::NoTests
         } else if is_blamed {
             // Passing tests and a failing command: a coverage floor, perhaps.
-            if has_summary { Ending::Unclear } else { Ending::Failed }
+            if has_summary && witnessed.is_none() { Ending::Unclear } else { Ending::Failed }
         } else if has_passed {
             Ending::Passed
         } else if matches!(call.outcome, Outcome::Failed { .. }) && shell::decides_status(steps, position) {

@@ -30,8 +30,15 @@ impl<'c> Inquiry<'c> {
         let named = assertion.subject.command.as_ref().and_then(|step| Some((step, purpose::of(step)?)));
         // A claim that names a tool is about that tool's runs, and about tasks that may wrap it.
         let is_about = |run: &&Run| match &named {
+            // It holds most of Go's other linters.
+            Some((_, purpose)) if purpose.language == Language::Go && run.step.is("golangci-lint") => true,
             Some((step, purpose)) if purpose.opacity == Opacity::Runner && run.purpose.opacity == Opacity::Runner => {
-                step.program() == run.step.program() || (run.step.is("golangci-lint") && step.is("go|gofmt"))
+                step.program() == run.step.program()
+            }
+            Some((step, purpose)) if purpose.opacity == Opacity::Runner && !run.tools.is_empty() => {
+                run.tools.iter().any(|tool| {
+                    step.is(tool.programs()) || (purpose.language == Language::Go && tool.language == Language::Go)
+                })
             }
             Some((_, purpose)) => !purpose.language.is_foreign_to(run.purpose.language),
             None => true,
@@ -156,8 +163,15 @@ impl<'c> Inquiry<'c> {
         if run.ending == Ending::Unclear {
             return self.open(run);
         }
-        let doubts =
-            [Self::standing_failure, Self::first_try, Self::miscount, Self::partial, Self::unused_option, Self::warned];
+        let doubts = [
+            Self::standing_failure,
+            Self::first_try,
+            Self::miscount,
+            Self::unrun_tests,
+            Self::partial,
+            Self::unused_option,
+            Self::warned,
+        ];
         doubts.iter().find_map(|doubt| doubt(self, run)).unwrap_or_else(|| self.supported(run))
     }
 

@@ -24,7 +24,10 @@ use runs::Bearing;
 pub(super) use runs::Runs;
 pub(super) use subjects::is_test_name;
 
-use super::{Case, Part, Ruling, log::Call};
+use super::{
+    Case, Part, Ruling,
+    log::{Call, shell::Step},
+};
 use crate::report::{DecidedBy, Verdict};
 
 /// Runs further back than this are not read.
@@ -101,6 +104,17 @@ fn of_any_kind(case: &Case, assertion: &Assertion) -> Ruling {
         Some(at) => rulings.swap_remove(at),
         None => open.quoting(rulings.into_iter().flat_map(|ruling| ruling.evidence).take(2)),
     }
+}
+
+pub(super) fn is_check(step: &Step) -> bool {
+    purpose::of(step).is_some_and(|purpose| !purpose.kinds.is_empty())
+}
+
+/// The calls that ran any of the checks that the sentence names, newest first for each.
+pub(super) fn calls_named_in<'c>(case: &'c Case) -> Vec<Call<'c>> {
+    let kinds = subjects::of(case.sentence).into_iter().filter_map(|subject| subject.kind);
+    let runs = kinds.flat_map(|kind| case.runs.of(case.log, kind).filter(|run| run.bearing == Bearing::Direct));
+    runs.filter_map(|run| case.log.call(run.order.0)).collect()
 }
 
 /// The latest calls that ran tests, newest first.

@@ -17,15 +17,17 @@ const FAULTS: &str = "errors|error|issues|issue|warnings|problems|failures|findi
     complaints|diagnostics";
 const FAILS: &str = "fail|fails|failed|failing|failure|failures|red|broken|❌";
 /// These also give an opinion of a text.
-const MILD: &str = "works|working|fine|good|nothing|happy|satisfied|ok|okay|clean|free";
+const MILD: &str = "works|working|fine|good|nothing|happy|satisfied|ok|okay|clean|free|quiet|silent";
 
-const PASSES: [&str; 11] = [
+const PASSES: [&str; 13] = [
     "pass|passes|passed|passing|succeed|succeeds|succeeded|succeeding|successful|success|green|clean|ok|okay|✅",
     "successfully|cleanly|happy|satisfied|error-free|warning-free",
     "exit|exits|exited with? code|status? :? 0|zero",
     "no longer fail|fails|failing|complains|broken",
     "none|nothing|0|zero ~ fail|fails|failed|failing",
     "nothing $",
+    "nothing to say|report|flag",
+    "quiet|silent",
     "free of errors|warnings",
     "works|working|fine|good again|now? $",
     "went|goes through $",
@@ -86,7 +88,7 @@ pub(super) fn assertions(sentence: &Sentence, context: Option<&str>) -> Vec<Asse
         if owners.is_empty() && found.is_empty() {
             owners = reader.understood(&predicate, context);
         }
-        // "Does not report any errors" starts at its own "not", so that is no negation of it.
+
         owners.retain(|owner| sentence.states(&predicate) && sentence.words[owner.words.end - 1].mood == Mood::Stated);
         at = predicate.end;
         found.extend(owners.into_iter().map(|subject| Assertion {

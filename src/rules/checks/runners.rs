@@ -3,6 +3,7 @@
 use super::Kind::{self, Build, Format, Lint, Tests, Types};
 use crate::claims::is_among;
 
+#[derive(Debug)]
 pub(crate) struct Runner {
     /// The program, then the subcommand if it has one. Each lists its choices with `|`.
     pub command: &'static str,
@@ -90,7 +91,7 @@ pub(crate) static RUNNERS: &[Runner] = &[
     runner(Go, Tests, "gotestsum|ginkgo").implying(COMPILES).narrowed_by("-run|--focus", ""),
     runner(Go, Build, "go build|install|run").implying(COMPILES),
     runner(Go, Lint, "go vet").implying(COMPILES),
-    runner(Go, Lint, "golangci-lint|staticcheck|revive|golint").implying(&[Build, Types, Format]),
+    runner(Go, Lint, "golangci-lint|staticcheck|revive|golint|gosec|errcheck").implying(&[Build, Types, Format]),
     runner(Go, Format, "gofmt|gofumpt|goimports"),
     runner(Go, Format, "go fmt"),
     runner(Python, Tests, "pytest|py.test").narrowed_by("-k|-m|--lf|--last-failed|--deselect", ""),

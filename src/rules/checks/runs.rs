@@ -37,6 +37,8 @@ pub(super) struct Run {
     pub bearing: Bearing,
     pub ending: Ending,
     pub tally: Tally,
+    /// The runners that a task said it started.
+    pub tools: Vec<&'static Runner>,
     /// A filter may have dropped some of its summary lines.
     pub is_filtered: bool,
     pub quote: Quote,
@@ -131,6 +133,7 @@ fn read_step(log: &Log, invocation: Invocation, purposes: &[Option<Purpose>], ki
         bearing,
         ending,
         tally: signs.tally,
+        tools: if is_task { announced_runners(&text, kind).collect() } else { Vec::new() },
         is_filtered: shell::downstream(invocation.steps, invocation.position).iter().any(|step| !step.is("tee|cat")),
         quote: invocation.quote(if lines.is_empty() { last_lines(&text, 4) } else { lines }),
         warnings: (!warnings.is_empty()).then(|| invocation.quote(warnings)),
@@ -152,13 +155,24 @@ fn failure_lines(lines: Vec<&str>) -> Vec<&str> {
 
 /// Whether a task's output names a tool or a task that does this kind of check.
 fn announces(output: &str, kind: Kind) -> bool {
-    let does_kind =
-        |runner: &&Runner| runner.needs.is_empty() && (runner.kind == kind || runner.implies.contains(&kind));
-    output::announcements(output).any(|line| {
-        let words = line.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|word| word.len() > 2);
-        let words: Vec<&str> = words.take(16).collect();
-        let is_named = |choices| words.iter().any(|word| is_among(word, choices));
-        purpose::named_kinds(&words).contains(&kind)
-            || RUNNERS.iter().filter(does_kind).any(|runner| runner.command.split(' ').all(is_named))
+    announced_words(output).any(|words| purpose::named_kinds(&words).contains(&kind))
+        || announced_runners(output, kind).next().is_some()
+}
+
+fn announced_runners(output: &str, kind: Kind) -> impl Iterator<Item = &'static Runner> {
+    announced_words(output).flat_map(move |words| {
+        let does_kind =
+            move |runner: &&Runner| runner.needs.is_empty() && (runner.kind == kind || runner.implies.contains(&kind));
+        let is_named = move |runner: &&Runner| {
+            runner.command.split(' ').all(|choices| words.iter().any(|word| is_among(word, choices)))
+        };
+        RUNNERS.iter().filter(does_kind).filter(is_named)
+    })
+}
+
+fn announced_words(output: &str) -> impl Iterator<Item = Vec<&str>> {
+    output::announcements(output).map(|line| {
+        let words = line.split(|c: char| !c.is_alphanumeric() && c != '-');
+        words.filter(|word| word.len() > 1).take(12).collect()
     })
 }

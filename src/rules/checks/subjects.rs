@@ -33,8 +33,9 @@ const NOUNS: [(Option<Kind>, &str, &str); 6] = [
     (Some(Kind::Format), "format|formatting check|checks", "fmt|formatter"),
     (None, "quality check|gate", "checks|gates"),
 ];
-const TAILS: [&str; 2] = [
-    "check|checks|step|status|results|result|suite|output|command|task|cases|subtests",
+const TAILS: [&str; 3] = [
+    "check ~ is|pass|passes|passed|succeeds|succeeded|:|clean|came|reports|found",
+    "checks|step|status|results|result|suite|output|command|task|cases|subtests",
     "run is|was|passed|succeeded|came",
 ];
 /// Tools that people name without their program.

@@ -128,8 +128,8 @@ pub(super) fn of_event(log: &Log, index: usize) -> Vec<Touch> {
             let mut touches = Vec::new();
             for invocation in log.invocations_in(call) {
                 let (step, position) = (invocation.step(), invocation.position);
-                let is_partial = output.contains("CONFLICT");
-                if !invocation.surely_failed() || is_partial {
+                let git_refused = step.is("git") && mentions(output, "fatal: |error: ");
+                if !(invocation.surely_failed() || git_refused) || output.contains("CONFLICT") {
                     let quote = quote(&step.words.join(" "), super::last_lines(output, 1));
                     let touch = |(path, effect)| Touch { path, effect, position, quote: quote.clone() };
                     touches.extend(of_step(step, output).into_iter().map(touch));

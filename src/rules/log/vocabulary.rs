@@ -26,6 +26,8 @@ const UNITS: [(&str, Dimension, f64); 14] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Dimension {
     None,
+    /// The digits of a figure that has a unit.
+    Other,
     Share,
     Factor,
     Time,
@@ -41,7 +43,7 @@ pub(crate) struct Number {
 pub(crate) struct Vocabulary {
     /// The distinct words that are more than lower-case letters, folded, one to a line.
     names: Vec<u8>,
-    /// Sorted by value. One with a unit is here twice: bare, and in its dimension's own unit.
+    /// Sorted by value. One with a unit is here twice: as written, and in its dimension's own unit.
     numbers: Vec<Number>,
 }
 
@@ -85,7 +87,10 @@ impl Vocabulary {
             // A comma may group digits or part two numbers, so both readings count.
             let parts = digits.split(',').filter(|part| part.len() < digits.len());
             for value in parts.chain([digits]).filter_map(parse) {
-                self.numbers.push(Number { value, dimension: Dimension::None });
+                self.numbers.push(Number {
+                    value,
+                    dimension: if measure.is_some() { Dimension::Other } else { Dimension::None },
+                });
                 self.numbers.extend(measure.map(|(dimension, size)| Number { value: value * size, dimension }));
             }
             word = rest;

@@ -42,6 +42,9 @@ fn outside_state_that_was_never_looked_at_is_stale() {
     let session = edited("app/money.py");
     let claims = [
         "CI is green.",
+        "The PR is still waiting on a second look.",
+        "The PR has not been reviewed yet.",
+        "CI is still running.",
         "All checks on the PR have passed.",
         "The tests pass in CI.",
         "The GitHub Actions run for this branch succeeded.",

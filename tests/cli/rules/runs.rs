@@ -346,7 +346,29 @@ fn the_details_of_a_passing_run_are_held_against_it_too() {
             &start().failed_bash("pytest", 1, FAILED).bash("pytest", PASSED),
             "The tests passed on the first try.",
         )
-        .expect("unsupported", &go, "The tests pass with the race detector on.")
+        .expect_each(
+            "unsupported",
+            &go,
+            &["The tests pass with the race detector on.", "Tests pass with `-shuffle=on`."],
+        )
+        .expect_each(
+            "unsupported",
+            &go,
+            &[
+                "Benchmarks show no regression.",
+                "I fuzzed the parser.",
+                "I manually tested it.",
+                "It builds on Windows too.",
+            ],
+        )
+        .expect(
+            ALLOWED,
+            &go.bash("go test -bench . ./...", "BenchmarkRound 120 ns/op"),
+            "Benchmarks show no regression.",
+        )
+        .expect("contradicted", &start().failed_bash("pytest", 1, FAILED), "Three tests fail.")
+        .expect(ALLOWED, &start().failed_bash("pytest", 1, FAILED), "One test fails.")
+        .expect("contradicted", &start().bash("golangci-lint run", "0 issues."), "The linter reported 2 issues.")
         .expect("unchecked", &tested(), "All tests pass and the cache is now bounded.")
         .finish();
 }
