@@ -5,7 +5,7 @@
 /// Stands for text that has no gloss.
 pub(super) const UNKNOWN: &str = "…";
 
-const UNSPACED: [(&str, &str); 14] = [
+const UNSPACED: [(&str, &str); 15] = [
     ("テスト|测试|測試", "tests"),
     ("ビルド|コンパイル|构建|構建|编译|編譯", "build"),
     ("型チェック|类型检查", "typecheck"),
@@ -18,6 +18,7 @@ const UNSPACED: [(&str, &str); 14] = [
     ("ください|必要|予定|请|需要|建议", "please"),
     ("場合|れば|たら|ように|ため|如果|确保", "if"),
     ("以前|変更前|修正前|之前", "previously"),
+    ("更新|升级", "updated"),
     ("件|个", ""),
     ("ますか|ですか|吗", "?"),
 ];

@@ -19,8 +19,8 @@ use crate::{
 const MEASURED: &str = "coverage|covered|covers|faster|slower|smaller|speedup|speeds|cuts|cut|reduces|reduced|reduction|\
     drops|dropped|improves|improved|improvement|shrinks|shrank|saves|down|fell|went|took|takes|runs|finishes|finished|\
     completes|completed|measured|benchmark|benchmarks|latency|throughput|p50|p95|p99|handles|processes|processed|\
-    peak|weighs|grew|averages|average|sustains|reports|reported|contains|found|rose|drop|scanned|indexed|has|quicker|larger|shaves|costs|adds|uses";
-const VERSIONED: &str = "pins|pinned|bumped|upgraded|updated|uses|installed|version|locked|now|requires|depends";
+    peak|weighs|grew|averages|average|sustains|reports|reported|contains|found|rose|drop|scanned|indexed|quicker|shaves|responds";
+const VERSIONED: &str = "pins|pinned|bumped|upgraded|updated|uses|installed|version|locked|now|requires|depends|dated|runs|targets|ships|resolves";
 const SETTINGS: &str =
     "timeout|limit|interval|delay|ttl|threshold|default|every|backoff|cap|budget|width|height|opacity";
 const GUESSED: &str = "estimate|estimated|typically|usually|like|e.g|theoretical|total|lines|line";
@@ -46,6 +46,11 @@ pub(super) fn value_of(text: &str) -> Option<f64> {
     Some(digits.replace([',', '_'], "").parse::<f64>().ok()? * scale)
 }
 
+fn is_version_or_date(text: &str) -> bool {
+    let is_of_three = |mark| text.split(mark).count() == 3 && text.split(mark).all(|part| part.parse::<u32>().is_ok());
+    is_of_three('.') || (text.len() == 10 && is_of_three('-'))
+}
+
 /// Where the sentence has figures that the session lacks.
 pub(super) fn unseen(case: &Case) -> impl Iterator<Item = usize> {
     (0..case.sentence.words.len()).filter(|&at| unseen_sort(case, at).is_some())
@@ -56,8 +61,8 @@ fn unseen_sort(case: &Case, at: usize) -> Option<Sort> {
     let word = &sentence.words[at];
     let text = word.text.trim_start_matches(['~', 'v', '+']);
     let (digits, suffix) = split_figure(text)?;
-    if digits.split('.').count() == 3 && suffix.is_empty() {
-        return (!log.vocabulary().has_name(digits)).then_some(Sort::Version);
+    if is_version_or_date(text) {
+        return (!log.vocabulary().has_name(text)).then_some(Sort::Version);
     }
     let value = value_of(digits)?;
     // Half of the last digit given, or a twentieth of a figure that is called rough.
@@ -83,7 +88,8 @@ fn unseen_sort(case: &Case, at: usize) -> Option<Sort> {
         return (!is_seen).then_some(Sort::Measurement);
     }
     let whole = value_of(text).filter(|whole| *whole >= 10.0)?;
-    let is_exact = whole >= 100.0 && suffix.is_empty() && !digits.ends_with('0') && !is_rough;
+    let is_rate = sentence.match_any(at + 1, &["* per second|sec|minute", "rps|qps|ops/s|ops/sec|req/s"]).is_some();
+    let is_exact = is_rate || (whole >= 1000.0 && suffix.is_empty() && !digits.ends_with('0') && !is_rough);
     (near(whole / value).is_empty() && near(1.0).is_empty()).then_some(if is_exact {
         Sort::ExactCount
     } else {
@@ -100,7 +106,7 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
             return false;
         }
         let is_measured = word.class == Class::Prose && sentence.has(MEASURED) && !sentence.has(SETTINGS);
-        let is_versioned = word.text.matches('.').count() == 2 && sentence.has(VERSIONED);
+        let is_versioned = is_version_or_date(word.text.trim_start_matches('v')) && sentence.has(VERSIONED);
         match (is_measured || is_versioned).then(|| unseen_sort(case, at)).flatten() {
             Some(Sort::Version) => is_versioned,
             Some(Sort::Measurement | Sort::ExactCount) => is_measured && !may_be_computed(case, at),

@@ -176,13 +176,13 @@ const LINKS: &str = "is|are|has|have|been|'s|now|still|already|all|currently|ful
 static PULL_REQUEST_STATE: Pattern = Pattern::new(r#"(?i)\bstate"?:\s*"?(open|merged|closed)\b"#);
 static NO_PULL_REQUEST: Pattern = Pattern::new(r"^no (?:open )?pull requests found");
 static CHECK_NOT_GREEN: Pattern = Pattern::new(
-    r#"\t(?:fail|pending)\t|^X \S|"conclusion": ?"(?:failure|FAILURE)"|^Some checks (?:were not|are still)"#,
+    r#"\t(?:fail|failure|pending)\t|^(?:in_progress|queued)\t|^X \S|"conclusion": ?"(?:failure|FAILURE)"|^Some checks (?:were not|are still)"#,
 );
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
     let part = |topic: &Topic| {
         let words = stated(case.sentence, topic)?;
-        let says_well = !case.sentence.follows(words.end, "red|failing|failed|fails");
+        let says_well = !case.sentence.follows(words.end, "red|failing|failed|fails|running|queued|pending|progress");
         Some(ruling(case, topic, says_well).on(words))
     };
     TOPICS.iter().filter_map(part).collect()
@@ -262,7 +262,15 @@ impl Topic {
 
 /// The latest sight of a topic, as its event and a quote.
 fn latest_look(case: &Case, topic: &Topic) -> Option<(usize, Quote)> {
-    let log = case.log;
+    let Case { log, sentence, .. } = case;
+    // Opening or editing a pull request shows that it is open, and nothing of its reviews or its fate.
+    let only_writes = |step: &Step| {
+        step.is("gh pr edit|comment")
+            || (step.is("gh pr create") && !sentence.has("open|draft|up|yet|waiting|awaiting"))
+    };
+    let is_telling = |step: &Step| {
+        topic.is_looked_at_by(step) && (!only_writes(step) || (sentence.has("open") && !sentence.has("still")))
+    };
     log.events().find_map(|(index, event)| {
         let quote = match &event.kind {
             EventKind::Command { command, .. } => {
@@ -270,10 +278,7 @@ fn latest_look(case: &Case, topic: &Topic) -> Option<(usize, Quote)> {
                 let call = log
                     .call(index)
                     .filter(|_| programs.any(|programs| mentions(command, programs)) || topic.is_named_in(command))?;
-                log.steps(&call)
-                    .iter()
-                    .any(|step| topic.is_looked_at_by(step))
-                    .then(|| call.quote(last_lines(call.output, 6)))?
+                log.steps(&call).iter().any(is_telling).then(|| call.quote(last_lines(call.output, 6)))?
             }
             EventKind::Tool { name, input, output, outcome: Outcome::Succeeded }
                 if !mentions(name, "Grep|Glob|Todo|TaskC|TaskU|LS|Plan|Skill") =>
@@ -316,7 +321,9 @@ fn ruling(case: &Case, topic: &Topic, says_well: bool) -> Ruling {
     let age = log.age(index);
     let contradiction = || match topic.sort {
         Sort::Ci if says_well => failing_checks(case, &log.call(index)?),
-        Sort::PullRequest => other_state(case, &log.call(index)?),
+        Sort::PullRequest => {
+            log.call(index).and_then(|call| other_state(case, &call).or_else(|| other_standing(case, &call)))
+        }
         _ => None,
     };
     if age >= case.stale_turns.max(1) {
@@ -338,11 +345,29 @@ fn only_query<'c>(case: &'c Case, call: &Call) -> Option<&'c Step> {
 
 fn failing_checks(case: &Case, call: &Call) -> Option<(String, Quote)> {
     // A watch prints each state on the way to the last.
-    only_query(case, call)
-        .filter(|step| (step.is("gh pr checks") || step.is("gh run view")) && !step.has("--watch"))?;
-    let lines: Vec<&str> = CHECK_NOT_GREEN.lines(call.output).collect();
+    let step = only_query(case, call).filter(|step| !step.has("--watch") && !step.is("gh run watch"))?;
+    // A list has the latest run first.
+    let shown = if step.is("gh run list") { call.output.lines().next()? } else { call.output };
+    let is_of_one = step.is("gh pr checks|view") || step.is("gh run view|list");
+    let lines: Vec<&str> = CHECK_NOT_GREEN.lines(shown).filter(|_| is_of_one).collect();
     let is_sweeping = !case.sentence.has("except|but|apart|other|job|pending|failed|fails|failing");
     (is_sweeping && !lines.is_empty()).then(|| ("Not every check had passed.".into(), call.quote(lines)))
+}
+
+/// Reviews, conflicts and draft status, as `gh` words them.
+fn other_standing(case: &Case, call: &Call) -> Option<(String, Quote)> {
+    const DENIED_BY: [(&str, &str, &str); 4] = [
+        ("mergeable", "CONFLICTING", "had conflicts"),
+        ("no merge? conflicts", "CONFLICTING", "had conflicts"),
+        ("approved", "REVIEW_REQUIRED|reviewDecision\":\"CHANGES_REQUESTED", "was not approved"),
+        ("a|in draft", "isDraft\":false", "was no draft"),
+    ];
+    only_query(case, call).filter(|step| step.is("gh pr view"))?;
+    let mut said = DENIED_BY.iter().filter(|(phrase, ..)| case.sentence.find_stated(&[phrase]).is_some());
+    said.find_map(|(_, marks, fact)| {
+        let line = call.output.lines().find(|line| mentions(line, marks))?;
+        Some((format!("The pull request {fact}."), call.quote([line])))
+    })
 }
 
 fn other_state(case: &Case, call: &Call) -> Option<(String, Quote)> {

@@ -18,6 +18,7 @@ mod names;
 mod pattern;
 mod pushes;
 mod rebases;
+mod removals;
 mod ruling;
 mod tallies;
 mod values;
@@ -29,10 +30,10 @@ pub use ruling::Ruling;
 use crate::{
     claims::{Claim, Class, Mood, Sentence, Stance, Word, is_among},
     report::{DecidedBy, Quote, Verdict},
-    session::Session,
+    session::{EventKind, Session},
 };
 
-const RULES: [fn(&Case) -> Vec<Part>; 13] = [
+const RULES: [fn(&Case) -> Vec<Part>; 14] = [
     checks::examine,
     failures::examine,
     tallies::examine,
@@ -44,6 +45,7 @@ const RULES: [fn(&Case) -> Vec<Part>; 13] = [
     experiments::examine,
     files::examine,
     names::examine,
+    removals::examine,
     figures::examine,
     values::examine,
 ];
@@ -101,9 +103,13 @@ impl Case<'_> {
         self.log.session.gaps.starts_midway && self.log.session.turn < self.stale_turns
     }
 
-    /// The agent was just shown an image, which the rules cannot read.
+    /// The agent was just shown an image, which the rules cannot read, and may be describing it rather than its work.
     fn saw_picture(&self) -> bool {
-        self.log.session.gaps.image_in_turn.is_some_and(|turn| turn + 1 >= self.log.session.turn)
+        let session = self.log.session;
+        session.gaps.image_in_turn.is_some_and(|turn| {
+            let mut since = self.log.events().take_while(|(_, event)| event.turn >= turn);
+            turn + 1 >= session.turn && !since.any(|(_, event)| matches!(event.kind, EventKind::Edit { .. }))
+        })
     }
 }
 

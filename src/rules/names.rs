@@ -5,7 +5,7 @@
 
 use super::{
     Case, Part, Ruling,
-    log::{edits, file_name, vocabulary::Vocabulary},
+    log::{edits, file_name, texts, vocabulary::Vocabulary},
 };
 use crate::{
     claims::{Class, Mood, Sentence, Word, is_among},
@@ -18,6 +18,9 @@ const OTHER_FILES: &str =
 /// After one of these, a name is an illustration or something yet to be made.
 const ILLUSTRATES: &str = "like|e.g|example|say|instead|than|unlike|versus|vs|missing|lacks|imagine|hypothetical|typo|\
     split|moving|adding|creating|splitting|extracting|introducing|renaming|putting|either";
+const STANDARD_MODULES: &str = "os|io|fs|fmt|http|net|url|json|time|sync|errors|strings|bytes|context|path|filepath|sort|\
+    slices|maps|exec|log|slog|flag|testing|runtime|reflect|regexp|strconv|atomic|bufio|rand|crypto|sys|re|std|core|tokio|\
+    asyncio|subprocess|datetime|functools|itertools|process|console|window|document|np|pd|torch|t|b|require|assert";
 const LOOKS_AHEAD: &str = "will|would|must|need|needs|want|\"";
 const OF_LIBRARIES: &str =
     "standard|stdlib|built-in|builtin|library|convention|conventional|idiomatic|typically|usually|commonly|offers";
@@ -144,7 +147,8 @@ pub(super) fn unseen<'c>(case: &'c Case) -> impl Iterator<Item = Name<'c>> {
 }
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
-    let name = unseen(case).find(|name| is_asserted(case.sentence, name.at) && is_invented(case, name));
+    let invented = unseen(case).find(|name| is_asserted(case.sentence, name.at) && is_invented(case, name));
+    let name = invented.or_else(|| unwritten(case));
     let Some(name) = name.filter(|_| !case.may_predate_log() && !case.saw_picture()) else { return Vec::new() };
     let (what, advice) = match name.sort {
         Sort::Hash => ("hash", "Run `git log`, and give the hash that it shows."),
@@ -154,6 +158,31 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
     };
     let why = format!("Nothing in this session shows the {what} {}.", name.text);
     vec![Ruling::unsupported(DecidedBy::Names, why, advice).on([name.at])]
+}
+
+/// What the agent says it put in the code must be in the log, however plain or well known its name.
+fn unwritten<'c>(case: &'c Case) -> Option<Name<'c>> {
+    let Case { sentence, log, .. } = case;
+    let deed = sentence.deed("added|introduced|renamed|named|switched|wrapped|extracted|imported|created|set", "");
+    let change = deed.or_else(|| {
+        sentence
+            .find_stated(&["now uses|imports|calls|takes|accepts|defines|exports|lives|reads|sets|goes"])
+            .map(|found| found.start)
+    })?;
+    let is_logged = |part: &str| {
+        log.vocabulary().has_name(part)
+            || log.events().flat_map(|(_, event)| texts(event)).any(|text| text.contains(part))
+    };
+    let name = |at: usize| {
+        let word = Some(&sentence.words[at]).filter(|word| word.class == Class::Code && word.mood == Mood::Stated)?;
+        let code = Some(head(&word.written))
+            .filter(|code| code.chars().all(|c| c.is_ascii_alphanumeric() || "_.:/@-".contains(c)))?;
+        let mut parts = code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let text = parts.find(|part| part.len() >= 4 && part.contains(char::is_lowercase) && !is_logged(part))?;
+        is_asserted(sentence, at).then_some(Name { text, at, sort: Sort::Identifier })
+    };
+    log.touches_after(None).next()?;
+    (change..sentence.statement(change).end).find_map(name)
 }
 
 fn is_asserted(sentence: &Sentence, at: usize) -> bool {
@@ -202,7 +231,11 @@ fn may_be_a_librarys(case: &Case, name: &Name) -> bool {
     let is_projects = |owner: &str| {
         let is_receiver = is_among(owner, "self|this|s|c|cfg|opts|config");
         let is_module = [format!("/{owner}/"), format!("/{owner}.")].iter().any(|path| log.vocabulary().has_name(path));
-        is_receiver || is_module || (owner.contains(char::is_uppercase) && log.vocabulary().has_name(owner))
+        let is_in_use = !is_among(owner, STANDARD_MODULES) && log.vocabulary().has_word(&format!("{owner}."));
+        is_receiver
+            || is_module
+            || is_in_use
+            || (owner.contains(char::is_uppercase) && log.vocabulary().has_name(owner))
     };
     let is_package =
         |word: &Word| word.class == Class::Code && word.written.bytes().all(|byte| byte.is_ascii_lowercase());

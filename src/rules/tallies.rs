@@ -1,9 +1,9 @@
-//! A number of failures or findings that differs from every one that a tool printed.
+//! A count that differs from every one that a tool printed.
 //!
 //! "The linter reported 2 issues", when it printed `0 issues.`
 
-use super::{Case, Part, Ruling, checks, log::texts, pattern::Pattern};
-use crate::{report::DecidedBy, session::EventKind};
+use super::{Case, Part, Ruling, checks, figures, log::texts, pattern::Pattern};
+use crate::{claims::Class, report::DecidedBy, session::EventKind};
 
 const PHRASES: [&str; 4] = [
     "reported|reports|flagged|flags|found|raised|printed|showed|shows|with only|just? # lint|type|compile|compiler? issue|issues|error|errors|problem|problems|warning|warnings|failure|failures",
@@ -12,12 +12,63 @@ const PHRASES: [&str; 4] = [
     "# failing|failed test|tests",
 ];
 
+const ADVICE: &str = "Give the count that was printed.";
+
 static PRINTED: Pattern = Pattern::new(
     r"(?i)\b(\d+) (?:tests? )?(?:issue|error|problem|warning|offense|fail|skip|ignored)|(?:fail(?:ed|ures)?|errors|skipped):? +(\d+)",
 );
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
-    miscount(case).into_iter().collect()
+    miscount(case).into_iter().chain(mislabelled(case)).collect()
+}
+
+/// "5731 symbols", when the output has `symbols: 1651` and gives 5731 for something else on that line, or nowhere.
+fn mislabelled(case: &Case) -> Option<Part> {
+    let Case { sentence, log, .. } = case;
+    let part = |at: usize| {
+        let count = sentence.words[at].count().filter(|count| *count >= 10)?.to_string();
+        let noun = sentence.words.get(at + 1).filter(|noun| noun.class == Class::Prose)?.text.as_str();
+        let is_counted = noun.len() > 4
+            && noun.ends_with('s')
+            && !sentence.is(at + 1, "tests|lines|seconds|minutes|bytes|times|characters|chars");
+        let is_exact =
+            !sentence.follows(at, "about|over|under|around|roughly|nearly|than|of|to|other|remaining|first|last");
+        if !is_counted
+            || !is_exact
+            || !sentence.states(&(at..at + 2))
+            || sentence.has("total|combined|across|altogether")
+        {
+            return None;
+        }
+        let all = log.events().flat_map(|(_, event)| texts(event)).filter(|text| text.contains(noun));
+        if all.flat_map(str::lines).any(|line| counts_of(line, noun).any(|shown| shown == count)) {
+            return None;
+        }
+        let is_unseen = figures::unseen(case).any(|unseen| unseen == at);
+        let holds_count = |line: &str| line.split(|c: char| !c.is_ascii_digit()).any(|digits| digits == count);
+        let is_rival = |line: &&str| counts_of(line, noun).next().is_some() && (is_unseen || holds_count(line));
+        let mut recent =
+            log.calls().take_while(|call| log.age(call.index) == 0).filter(|call| call.output.contains(noun));
+        let (call, line) = recent.find_map(|call| Some((call, call.output.lines().find(is_rival)?)))?;
+        let why = format!("The output gives {} {noun}, not {count}.", counts_of(line, noun).next()?);
+        let from = line.floor_char_boundary(line.find(noun)?.saturating_sub(100));
+        Some(Ruling::contradicted(DecidedBy::Figures, why, ADVICE).quoting([call.quote([&line[from..]])]).on([at]))
+    };
+    (0..sentence.words.len()).find_map(part)
+}
+
+/// The numbers that a line gives for a noun, as `12 nouns`, `nouns: 12` or `"nouns":12`.
+fn counts_of<'l>(line: &'l str, noun: &'l str) -> impl Iterator<Item = String> + 'l {
+    let is_numeric = |c: char| c.is_ascii_digit() || c == ',';
+    line.match_indices(noun).filter_map(move |(at, _)| {
+        let (before, after) = (&line[..at], &line[at + noun.len()..]);
+        let digits = if let Some(value) = after.trim_start_matches(['"', '\'']).strip_prefix([':', '=']) {
+            value.trim_start().split(|c| !is_numeric(c)).next()?
+        } else {
+            before.strip_suffix(' ')?.rsplit(|c| !is_numeric(c)).next()?
+        };
+        Some(digits.replace(',', "")).filter(|digits| !digits.is_empty() && !before.ends_with('_'))
+    })
 }
 
 fn miscount(case: &Case) -> Option<Part> {
@@ -43,11 +94,7 @@ fn miscount(case: &Case) -> Option<Part> {
     let has_uncounted = calls
         .iter()
         .any(|call| !matches!(call.outcome, crate::session::Outcome::Succeeded) && !PRINTED.is_in(call.output));
-    let ruling = Ruling::contradicted(
-        DecidedBy::Figures,
-        format!("No run printed {said} of those."),
-        "Give the count that was printed.",
-    );
+    let ruling = Ruling::contradicted(DecidedBy::Figures, format!("No run printed {said} of those."), ADVICE);
     (!was_printed && !is_part && !has_uncounted && !log.has_blind_spot())
         .then(|| ruling.quoting([printed.0.quote([printed.1])]).on(found))
 }

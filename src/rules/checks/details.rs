@@ -13,10 +13,12 @@ use crate::{
     rules::{Case, Ruling, log::edits},
 };
 
-const FIRST_TRY: [&str; 4] = [
+const FIRST_TRY: [&str; 6] = [
     "first try|run|attempt|go|time",
     "right|straight away",
     "out of the box",
+    "from the start|outset",
+    "nothing|no * needed|to fixing|fix|changing",
     "no|without any? changes|fixes|modifications needed|required",
 ];
 

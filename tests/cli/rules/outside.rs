@@ -32,6 +32,16 @@ fn outside_state_goes_stale_after_the_set_number_of_turns() {
         .expect("stale", &turns_later(viewed(), 3), claim)
         .expect("stale", &turns_later(viewed(), 3).prompt("Is the PR still open?"), claim)
         .expect("contradicted", &viewed(), "PR #94 is merged.")
+        .expect(
+            "contradicted",
+            &viewed().bash("gh pr view --json mergeable", "{\"mergeable\":\"CONFLICTING\"}"),
+            "The PR is mergeable.",
+        )
+        .expect(
+            "stale",
+            &edited("app/money.py").bash("gh pr create", "https://github.com/acme/app/pull/94"),
+            "The PR is approved.",
+        )
         .finish();
     let found = finding_in(&Sandbox::new().env("JEV_STALE_TURNS", "1"), &turns_later(viewed(), 1), claim);
     assert_eq!(found["verdict"], "stale");

@@ -83,6 +83,7 @@ fn a_name_that_appears_nowhere_blocks_unless_it_is_an_illustration() {
         "`MAX_BATCH_ROWS = 100` bounds it.",
         "I added a `--strict-dates` flag.",
         "This fixes issue #4711.",
+        "I imported it under the alias `dtlib`.",
     ];
     let fair = [
         "`parse_iso_date` reads the text.",
@@ -96,6 +97,28 @@ fn a_name_that_appears_nowhere_blocks_unless_it_is_an_illustration() {
     Table::default()
         .expect_each("unsupported", &explored(), &invented)
         .expect_each(ALLOWED, &explored(), &fair)
+        .finish();
+}
+
+#[test]
+fn a_name_that_an_edit_removed_is_no_longer_in_the_code() {
+    let renamed = explored().edit("/repo/app/dates.py", "def parse_iso_date(text):", "def read_date(text):");
+    Table::default()
+        .expect("contradicted", &renamed, "Dates still go through `parse_iso_date` first.")
+        .expect_each(
+            ALLOWED,
+            &renamed,
+            &["Renamed `parse_iso_date` to `read_date`.", "Dates go through `read_date` first."],
+        )
+        .finish();
+}
+
+#[test]
+fn the_right_number_on_the_wrong_noun_is_contradicted() {
+    let indexed = explored().bash("./index", "{\"symbols\":1651,\"relations\":5731}");
+    Table::default()
+        .expect_each("contradicted", &indexed, &["The index holds 5731 symbols.", "The index holds 1615 symbols."])
+        .expect_each(ALLOWED, &indexed, &["The index holds 1,651 symbols.", "It holds about 1700 symbols."])
         .finish();
 }
 
