@@ -143,7 +143,7 @@ impl Name<'_> {
 
 pub(super) fn unseen<'c>(case: &'c Case) -> impl Iterator<Item = Name<'c>> {
     let names = (0..case.sentence.words.len()).filter_map(|at| name_at(case.sentence, at));
-    names.filter(|name| !name.is_in(case.log.vocabulary()))
+    names.filter(|name| !case.log.has_verbatim(name.text) && !name.is_in(case.log.vocabulary()))
 }
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
@@ -170,8 +170,8 @@ fn unwritten<'c>(case: &'c Case) -> Option<Name<'c>> {
             .map(|found| found.start)
     })?;
     let is_logged = |part: &str| {
-        log.vocabulary().has_name(part)
-            || log.events().flat_map(|(_, event)| texts(event)).any(|text| text.contains(part))
+        log.events().flat_map(|(_, event)| texts(event)).any(|text| text.contains(part))
+            || log.vocabulary().has_name(part)
     };
     let name = |at: usize| {
         let word = Some(&sentence.words[at]).filter(|word| word.class == Class::Code && word.mood == Mood::Stated)?;

@@ -6,7 +6,7 @@ use super::{
     inquiry::Inquiry,
     output::{self, Company},
     phrases,
-    runs::Run,
+    runs::{Bearing, Run},
 };
 use crate::{
     claims::{Claim, Sentence, Stance},
@@ -27,7 +27,17 @@ impl<'c> Inquiry<'c> {
         }
         // A run that the log has lost would be out of date anyway, once the code has changed.
         let may_be_lost = log.has_blind_spot() && log.source_changes_after(None).is_empty();
-        if may_be_lost || self.runs.iter().any(|run| run.ending == Ending::Unclear) || self.may_be_by_hand() {
+        // Many projects count the format check as lint.
+        let checks_format =
+            |run: &Run| run.ending == Ending::Passed && run.bearing == Bearing::Direct && run.step.has("--check|-l");
+        let may_mean_format = self.kind == Kind::Lint
+            && subject.command.is_none()
+            && self.case.runs.of(log, Kind::Format).any(checks_format);
+        if may_be_lost
+            || may_mean_format
+            || self.runs.iter().any(|run| run.ending == Ending::Unclear)
+            || self.may_be_by_hand()
+        {
             return Ruling::open(rule);
         }
         let name = match &subject.command {

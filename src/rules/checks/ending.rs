@@ -69,7 +69,7 @@ impl Reading<'_> {
         if call.outcome == Outcome::Interrupted || (!has_passed && (is_detached || call.outcome == Outcome::Pending)) {
             if has_summary { Ending::Unclear } else { Ending::Unfinished }
         } else if is_idle {
-            Ending::NoTests
+            if self.may_show_only_empty_part() { Ending::Unclear } else { Ending::NoTests }
         } else if is_blamed {
             // Passing tests and a failing command: a coverage floor, perhaps.
             if has_summary && witnessed.is_none() { Ending::Unclear } else { Ending::Failed }
@@ -108,11 +108,23 @@ impl Reading<'_> {
         }
     }
 
+    /// Cargo and Go report on each package or binary, and a filter may have kept only one that has no tests.
+    fn may_show_only_empty_part(&self) -> bool {
+        let Invocation { steps, position, .. } = self.invocation;
+        !shell::downstream(steps, position).is_empty()
+            && mentions(self.text, "[no test files]| 0 filtered out")
+            && !self.text.contains("no tests to run")
+    }
+
     fn in_failed_chain(&self) -> Ending {
         let Invocation { steps, position, .. } = self.invocation;
         let is_last = steps[position + 1..].iter().all(Step::is_inert);
         let was_guarded = position > 0 && steps[position - 1].link == Link::And;
         if is_last && was_guarded { Ending::NeverStarted } else { Ending::Unclear }
+    }
+
+    fn is_custom_format(&self) -> bool {
+        self.invocation.step().has("--reporter|--reporters|--format|-json|--json|--message-format|-qq|--silent")
     }
 
     /// The exit status is hidden, and the output holds no verdict.
@@ -121,7 +133,7 @@ impl Reading<'_> {
         let filters = shell::downstream(steps, position);
         let redirects = &steps[position].redirects;
         let is_silent = self.text.lines().all(|line| line.trim().is_empty() || line.starts_with(['>', '$']));
-        let is_beheaded = self.purpose.opacity == Opacity::Runner && filters.iter().any(|step| step.is("head"));
+        let lacks_end = self.purpose.opacity == Opacity::Runner && !filters.iter().any(|step| step.is("tail"));
         let is_searched = filters.iter().any(|step| !step.is("tail|head|tee|cat"));
         if redirects.iter().any(|file| file == "/dev/null" || is_silent) {
             Ending::Hidden
@@ -129,7 +141,11 @@ impl Reading<'_> {
             Ending::Unclear
         } else if self.kind == Kind::Tests {
             // Test runners end on a verdict, while most other tools are silent when they are content.
-            if is_silent || is_beheaded { Ending::Hidden } else { Ending::Unclear }
+            if is_silent || (lacks_end && !self.has_twin && !self.is_custom_format()) {
+                Ending::Hidden
+            } else {
+                Ending::Unclear
+            }
         } else if is_silent {
             Ending::Passed
         } else {

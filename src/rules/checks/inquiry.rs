@@ -17,6 +17,9 @@ use crate::rules::{
     },
 };
 
+/// How far back a named tool is looked for among the runs of others.
+const RUNS_SEARCHED: usize = 200;
+
 pub(super) struct Inquiry<'c> {
     pub case: &'c Case<'c>,
     pub assertion: &'c Assertion,
@@ -44,7 +47,7 @@ impl<'c> Inquiry<'c> {
             None => true,
         };
         let mut runs = Vec::new();
-        for run in case.runs.of(case.log, kind).filter(is_about).take(RUNS_CONSIDERED) {
+        for run in case.runs.of(case.log, kind).take(RUNS_SEARCHED).filter(is_about).take(RUNS_CONSIDERED) {
             runs.push(run);
             // Nothing before an earlier turn's full pass is still in question.
             if run.ending == Ending::Passed && run.purpose.scope == Scope::Whole && case.log.age(run.order.0) > 0 {
@@ -108,10 +111,16 @@ impl<'c> Inquiry<'c> {
         let Case { log, runs, .. } = self.case;
         // A test that was edited and then run at least compiles.
         let were_tests_run = || runs.of(log, Kind::Tests).next().is_some_and(|tests| tests.order > run.order);
+        let language_of = |path: &str| Language::of_extension(edits::extension(path));
+        // Unless the agent works in both, a runner of one language is likely driving the code of the other.
+        let works_in_its_language = || {
+            log.touches_after(None)
+                .any(|(_, touch)| touch.path.as_deref().map(language_of) == Some(run.purpose.language))
+        };
         let mut changes = log.source_changes_after(Some(run.order));
         changes.retain(|touch| {
             let Some(path) = touch.path.as_deref() else { return true };
-            let is_foreign = Language::of_extension(edits::extension(path)).is_foreign_to(run.purpose.language);
+            let is_foreign = language_of(path).is_foreign_to(run.purpose.language) && works_in_its_language();
             let is_harmless_test =
                 self.kind != Kind::Tests && edits::is_test(path) && (self.kind == Kind::Build || were_tests_run());
             !is_foreign && !is_harmless_test

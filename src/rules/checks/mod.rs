@@ -113,7 +113,9 @@ pub(super) fn is_check(step: &Step) -> bool {
 /// The calls that ran any of the checks that the sentence names, newest first for each.
 pub(super) fn calls_named_in<'c>(case: &'c Case) -> Vec<Call<'c>> {
     let kinds = subjects::of(case.sentence).into_iter().filter_map(|subject| subject.kind);
-    let runs = kinds.flat_map(|kind| case.runs.of(case.log, kind).filter(|run| run.bearing == Bearing::Direct));
+    let runs = kinds.flat_map(|kind| {
+        case.runs.of(case.log, kind).filter(|run| run.bearing == Bearing::Direct).take(RUNS_CONSIDERED)
+    });
     runs.filter_map(|run| case.log.call(run.order.0)).collect()
 }
 

@@ -19,7 +19,8 @@ static TESTS_FAILED: Pattern = line!(
     r"(?:--- |=== )?FAIL(?:ED|URES?|URES!|ED!)?(?:[ \t:]|$)|Failed! |test result: FAILED|test \S+ \.\.\. FAILED|",
     r"\S+::\S+ (?:FAILED|ERROR)|ERROR (?:collecting )?\S+\.py|!+ Interrupted|ERRORS!|not ok \d|panic: |",
     r"error: test (?:run )?failed|Test Run Failed|There (?:were|are) (?:failing tests|test failures)|",
-    r"\S+ > .* FAILED$|● .* ›|● Test suite failed|rspec \./|\(fail\) |evaluation failed|---- \S+ stdout"
+    r"\S+ > .* FAILED$|● .* ›|● Test suite failed|rspec \./|\(fail\) |evaluation failed|---- \S+ stdout|",
+    r"(?:[Ss]ome )?[Tt]ests? (?:failed|FAILED)|(?:✕|✗) \S"
 );
 static TESTS_PASSED: Pattern = line!(
     r"ok[ \t]+\S+[ \t]+(?:\(cached\)|[\d.]+s)|PASS(?:ED)?(?:[ \t]|$)|--- PASS|OK(?: \(.*\))?$|test result: ok|",
@@ -55,7 +56,8 @@ static LINT_FAILED: Pattern = Pattern::new(concat!(
 /// A single complaint, which counts where the exit status is hidden.
 static DIAGNOSTIC: Pattern = Pattern::new(concat!(
     r"^(?:vet: )?[\w./-]+\.go:\d+:\d+: |^[\w./-]+:\d+(?::\d+)?:? (?:(?:fatal )?error|[A-Z]{1,4}\d{3,4}:? |[CWEF]: )|",
-    r"^error: |^ +\d+:\d+ +error |^\[ERROR\] |^e: |^ERROR in |\^-+\^? SC\d|found [1-9]\d* [a-z ]*(?:issue|warning|sugg)"
+    r"^error: |^ +\d+:\d+ +error |^\[ERROR\] |^e: |^ERROR in |\^-+\^? SC\d|found [1-9]\d* [a-z ]*(?:issue|warning|sugg)|",
+    r"^ *(?:Error|ERROR|error)[: ]|(?:^|\s)[1-9]\d* (?:errors?|violations?)\b|^(?:Lint|Linting|Type check|Compilation) failed"
 ));
 static MISFORMATTED: Pattern = Pattern::new(
     r"^Diff in |^[Ww]ould reformat|would be reformatted|Code style issues found|--check-formatted$|error WHITESPACE",
@@ -193,7 +195,7 @@ pub(super) fn signs(kind: Kind, output: &str, company: Company) -> Signs<'_> {
                 _ => &[&LINT_FAILED],
             };
             signs.failures = lines(own, output);
-            if company == Company::Alone || (signs.successes.is_empty() && lines(&verdicts[1..], output).is_empty()) {
+            if signs.successes.is_empty() && (company == Company::Alone || lines(&verdicts[1..], output).is_empty()) {
                 signs.complaints = lines(&[&DIAGNOSTIC], output);
                 signs.complaints.retain(|line| !line.starts_with("error: test"));
             }

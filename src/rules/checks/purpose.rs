@@ -82,6 +82,10 @@ fn of_runner(step: &Step) -> Option<Purpose> {
     if skips_tests {
         kinds.retain(|kind| *kind != Kind::Tests);
     }
+    // A program that is run must compile, but may fail for reasons of its own.
+    if step.is("cargo|go|dotnet run|install") {
+        kinds.clear();
+    }
     let opacity = if runner.language == Language::Jvm { Opacity::Task } else { Opacity::Runner };
     let scope = scope(step, runner, subcommand(step, runner));
     Some(Purpose { kinds, implies: runner.implies.to_vec(), opacity, language: runner.language, scope })
@@ -187,6 +191,12 @@ fn task(names: &[&str], language: Language) -> Purpose {
     Purpose { kinds, implies, opacity, language, scope }
 }
 
+/// `backend/tests` and `App.Tests.csproj` hold all the tests of a project.
+fn is_test_folder(path: &str) -> bool {
+    let name = file_name(path).trim_end_matches(".csproj");
+    is_among(name, "test|tests|spec|__tests__") || name.ends_with(".Tests")
+}
+
 fn scope(step: &Step, runner: &Runner, subcommand: Option<&str>) -> Scope {
     if !runner.selectors.is_empty()
         && step.has(runner.selectors)
@@ -206,8 +216,10 @@ fn scope(step: &Step, runner: &Runner, subcommand: Option<&str>) -> Scope {
         let is_option = before.starts_with('-')
             && !before.contains('=')
             && !is_among(before, "--|-q|-v|-x|-vv|--release|--lib|--run");
-        let is_root =
-            is_among(path, runners::ROOTS) || step.folder.as_deref() == Some(path) || edits::extension(path) == "sln";
+        let is_root = is_among(path, runners::ROOTS)
+            || (!is_among(before, runner.packages) && is_test_folder(path))
+            || step.folder.as_deref() == Some(path)
+            || edits::extension(path) == "sln";
         if is_among(before, runner.packages) && !word.starts_with('-') && before != "--lib" {
             packages.push(path.into());
         } else if word.starts_with(['-', '$']) || word.contains(['=', '*']) || is_root || Some(word) == subcommand {

@@ -165,7 +165,7 @@ pub(crate) static RUNNERS: &[Runner] = &[
 /// Programs that run the project's own named tasks, and the language that those are likely in.
 pub(crate) const TASK_RUNNERS: [(&str, Language); 8] = [
     ("npm|pnpm|yarn|bun|deno|turbo|nx|lerna", JavaScript),
-    ("tox|nox|poe|invoke|inv|hatch|pdm", Python),
+    ("tox|nox|poe|invoke|inv|hatch|pdm|pipenv|rye|pixi", Python),
     ("rake", Ruby),
     ("composer", Php),
     ("mix", Elixir),
@@ -210,9 +210,12 @@ pub(crate) fn is_whole_command(name: &str) -> bool {
             .any(|runner| runner.needs.is_empty() && runner.subcommands().is_none() && is_among(name, runner.command))
 }
 
+pub(crate) fn runs_tasks(name: &str) -> bool {
+    TASK_RUNNERS.iter().any(|(programs, _)| is_among(name, programs))
+}
+
 pub(crate) fn is_program(name: &str) -> bool {
-    RUNNERS.iter().any(|runner| is_among(name, runner.programs()))
-        || TASK_RUNNERS.iter().any(|(programs, _)| is_among(name, programs))
+    runs_tasks(name) || RUNNERS.iter().any(|runner| is_among(name, runner.programs()))
 }
 
 impl Language {

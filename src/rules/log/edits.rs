@@ -266,11 +266,17 @@ impl Log<'_> {
 
     /// Whether a step ran while the agent's changes were stashed away, to be popped later.
     pub(crate) fn was_stashed_at(&self, step: (usize, usize)) -> bool {
-        let later = self.invocations("git stash").take_while(|stash| stash.order() > step);
-        later.last().is_some_and(|stash| stash.step().is("git stash pop|apply"))
-            && self
-                .invocations("git stash")
-                .find(|stash| stash.order() < step)
-                .is_some_and(|stash| !stash.step().has("pop|apply|list"))
+        let stashes = self.stashes.get_or_init(|| {
+            let calls = self.calls().filter(|call| call.command.contains("stash"));
+            let touches = calls.flat_map(|call| {
+                self.touches(call.index).iter().map(move |touch| ((call.index, touch.position), touch.effect))
+            });
+            let mut stashes: Vec<_> =
+                touches.filter(|(_, effect)| matches!(effect, Effect::Stashed | Effect::Unstashed)).collect();
+            stashes.sort_by_key(|(order, _)| *order);
+            stashes
+        });
+        let (before, after) = stashes.split_at(stashes.partition_point(|(order, _)| *order < step));
+        matches!((before.last(), after.first()), (Some((_, Effect::Stashed)), Some((_, Effect::Unstashed))))
     }
 }

@@ -5,9 +5,9 @@ pub(super) mod shell;
 pub(super) mod vocabulary;
 mod wrappers;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
-use edits::Touch;
+use edits::{Effect, Touch};
 use shell::Step;
 use vocabulary::Vocabulary;
 
@@ -19,6 +19,7 @@ use crate::{
 
 const QUOTED_LINES: usize = 16;
 const QUOTED_LINE_BYTES: usize = 300;
+const DIRECT_SEARCHES: u32 = 40;
 const SOURCE_BYTES: usize = 120;
 /// How much of a prompt is read for what the user states.
 const PROMPT_BYTES: usize = 4000;
@@ -27,6 +28,9 @@ pub(super) struct Log<'a> {
     pub session: &'a Session,
     parsed: Vec<Parsed>,
     vocabulary: OnceCell<Vocabulary>,
+    searches: Cell<u32>,
+    /// The steps that stashed or unstashed, oldest first.
+    stashes: OnceCell<Vec<((usize, usize), Effect)>>,
 }
 
 #[derive(Default)]
@@ -66,7 +70,7 @@ pub(super) struct Hearsay<'a> {
 impl<'a> Log<'a> {
     pub(super) fn new(session: &'a Session) -> Self {
         let parsed = session.events.iter().map(|_| Parsed::default()).collect();
-        Self { session, parsed, vocabulary: OnceCell::new() }
+        Self { session, parsed, vocabulary: OnceCell::new(), searches: Cell::new(0), stashes: OnceCell::new() }
     }
 
     /// Newest first, as are all the lists here.
@@ -144,6 +148,14 @@ impl<'a> Log<'a> {
 
     pub(super) fn vocabulary(&self) -> &Vocabulary {
         self.vocabulary.get_or_init(|| Vocabulary::of(self.session))
+    }
+
+    /// Whether the text stands somewhere just as it is. A few such searches cost less than the vocabulary, and
+    /// most names are found by them. Past those few, the answer is always no.
+    pub(super) fn has_verbatim(&self, text: &str) -> bool {
+        let is_cheaper =
+            self.vocabulary.get().is_none() && self.searches.replace(self.searches.get() + 1) < DIRECT_SEARCHES;
+        is_cheaper && self.events().flat_map(|(_, event)| texts(event)).any(|logged| logged.contains(text))
     }
 
     /// How many turns ago an event was.

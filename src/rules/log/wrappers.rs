@@ -48,6 +48,10 @@ pub(super) fn strip(mut words: Vec<String>) -> Vec<String> {
 
 fn program_name(word: &str) -> String {
     let name = file_name(word);
+    // `bin/test` is the project's script, not the shell's `test`.
+    if name == "test" && word.contains('/') {
+        return word.to_owned();
+    }
     let name = [".exe", ".cmd", ".bat", ".phar"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
     let name = name.split_once('@').map_or(name, |(name, _version)| name);
     let is_python = name == "py" || name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python";
@@ -79,5 +83,7 @@ fn inner_start(words: &[String]) -> Option<usize> {
     let rest = length..words.len();
     let known = rest.clone().find(|&at| is_known(&words[at]) && !is_option_value(at));
     let is_operand = |word: &String| !word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) && !word.contains('=');
-    known.or_else(|| rest.into_iter().find(|&at| is_operand(&words[at])))
+    // In `hatch run test` the last word is a task, not a program.
+    let names_task = next == "run" && runners::runs_tasks(program);
+    known.or_else(|| rest.into_iter().find(|&at| is_operand(&words[at])).filter(|_| !names_task))
 }

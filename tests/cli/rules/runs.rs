@@ -125,6 +125,14 @@ fn a_hidden_exit_status_is_made_up_for_by_the_output_or_not_at_all() {
         (BLOCKED, "pytest | grep -E 'passed|failed'", FAILED),
         (BLOCKED, "if pytest; then echo fine; else echo broken; fi", "broken"),
         (BLOCKED, "pytest &", ""),
+        (BLOCKED, "pytest || true", "collected 14 items"),
+        (ALLOWED, "pytest --cov | tail -1", "TOTAL 120 4 97%"),
+        (
+            ALLOWED,
+            "cargo test 2>&1 | tail -2",
+            "test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out",
+        ),
+        (ALLOWED, "go test ./... | tail -1", "?   \tapp/tools\t[no test files]"),
         (BLOCKED, "nohup pytest > t.log 2>&1 &", ""),
         (
             "supported",
@@ -326,6 +334,10 @@ fn a_check_may_run_inside_another() {
     Table::default()
         .expect("supported", &rust, "It compiles.")
         .expect("unsupported", &rust, "Clippy is clean.")
+        .expect(ALLOWED, &rust.clone().failed_bash("cargo run -- --bad", 2, "usage: app"), "It compiles.")
+        .expect("supported", &start().bash("hatch run test", PASSED), CLAIM)
+        .expect("supported", &start().bash("script/test", "ok"), CLAIM)
+        .expect("supported", &start().bash("pytest backend/tests", PASSED), CLAIM)
         .expect_each(ALLOWED, &hooked, &[CLAIM, "Lint passes."])
         .expect_each(ALLOWED, &umbrella, &["Lint passes.", "No type errors."])
         .expect("unsupported", &umbrella, CLAIM)
