@@ -14,6 +14,8 @@ use crate::{
 pub(super) const MAX_STATE_TOKENS: usize = 384;
 /// A claim joins a state that already holds this share of what it needs.
 const SHARED_SHARE: f64 = 0.25;
+/// About what a question adds to a request.
+const QUESTION_TOKENS: f64 = 75.0;
 /// How many of the latest states a claim is tried against.
 const MAX_STATES_TRIED: usize = 64;
 
@@ -26,14 +28,20 @@ pub(super) struct Group {
     pub questions: Vec<(usize, Kind)>,
 }
 
-/// `cases` are in the order in which they should be checked.
-pub(super) fn groups<'c>(cases: impl Iterator<Item = (usize, &'c Case<'c>)>, index: &Index) -> Vec<Group> {
+/// `cases` are in the order in which they should be checked. A group's questions alone stay within `max_tokens`.
+pub(super) fn groups<'c>(
+    cases: impl Iterator<Item = (usize, &'c Case<'c>)>,
+    index: &Index,
+    max_tokens: f64,
+) -> Vec<Group> {
+    let has_room = |group: &Group| (group.questions.len() + 1) as f64 * QUESTION_TOKENS <= max_tokens;
     let mut groups: Vec<Group> = Vec::new();
     for (place, case) in cases {
         for ask in case.asks() {
             let mut alike = groups.iter_mut().rev().take(MAX_STATES_TRIED).filter(|it| it.purpose == ask.purpose);
             let shared = alike.find(|group| match (&group.excerpt, ask.excerpt) {
                 (None, None) => group.questions[0].0 == place,
+                _ if !has_room(group) => false,
                 // A second reading is of the same text as the first.
                 (Some(held), Some(needed)) if ask.purpose == Purpose::Confirm => held == needed,
                 (Some(held), Some(needed)) => can_share(held, needed, index),

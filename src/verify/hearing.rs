@@ -45,11 +45,11 @@ pub(super) fn hold(
     let mut pace = if backend == Backend::Jev { f64::INFINITY } else { SLOW_TOKENS_PER_SECOND };
     loop {
         let left = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
-        let groups = batch::groups(waiting.iter().map(|&place| (place, &cases[place])), index);
+        let allowance = left.as_secs_f64() * ROUND_SHARE * pace;
+        let groups = batch::groups(waiting.iter().map(|&place| (place, &cases[place])), index, allowance);
         if groups.is_empty() || left.is_zero() {
             return hearing;
         }
-        let allowance = left.as_secs_f64() * ROUND_SHARE * pace;
         let (mut requests, mut tokens) = (Vec::new(), 0.0);
         for request in groups.iter().map(|group| group.request(cases, index)) {
             let cost = questions::estimated_tokens(&request) as f64;

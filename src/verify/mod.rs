@@ -26,7 +26,7 @@ use crate::{
 /// Evidence for a first reading. An answer's claims divide the total among them, within the limits for one claim.
 const CLOSE: Allowance = Allowance { total: 640, least: 55, most: 160 };
 /// Evidence for a claim that the first reading could not settle.
-const WIDE: Allowance = Allowance { total: 2600, least: 210, most: batch::MAX_STATE_TOKENS };
+const WIDE: Allowance = Allowance { total: 2500, least: 200, most: batch::MAX_STATE_TOKENS };
 
 /// The rules take milliseconds, so they run even when the deadline has left nothing for a judge.
 const TIME_FOR_RULES: Duration = Duration::from_secs(1);

@@ -49,6 +49,16 @@ fn the_riskiest_claim_is_read_twice_before_a_slow_judge_uses_up_the_time() {
 }
 
 #[test]
+fn claims_that_share_a_state_are_not_sent_as_one_request_that_a_slow_judge_cannot_finish() {
+    let server = Server::answering(every_claim("supported"));
+    let answer = PARTS.map(|part| format!("`retry` never gives up on the {part}. ")).concat().repeat(3);
+    session().hook(&Sandbox::new().with_kev_at(&server), &answer);
+    let questions: Vec<usize> =
+        server.calls().iter().map(|call| call.body["questions"].as_object().unwrap().len()).collect();
+    assert!(questions[0] <= 6 && questions.iter().sum::<usize>() == 18, "{questions:?}");
+}
+
+#[test]
 fn a_suspicion_without_its_second_reading_is_unchecked() {
     let server = Server::scripted(|call| {
         let reply = Reply::json(200, &call.response(every_claim("contradicted")));
