@@ -71,7 +71,7 @@ const CUES: [(Mood, Reach, &[&str]); 7] = [
         Reach::Clause,
         &[
             "should|might|could|may|ought|probably|likely|unlikely|maybe|perhaps|presumably|possibly|hopefully|\
-             apparently|supposedly|assuming|assumption|theoretically",
+             apparently|supposedly|assuming|assumption|theoretically|ideally|confident",
             "seems|seem|appears|appear to|that|like",
             "i|we ~ think|believe|suspect|assume|assumed|expect|imagine|hope|doubt|bet|guess",
             "not sure|certain",
@@ -195,6 +195,7 @@ fn after_break(sentence: &mut Sentence, at: usize, scope: Scope) -> Scope {
     }
     let carries = match scope.mood {
         Mood::Conditional | Mood::Former => scope.governs && sentence.is(at, ":|—|so"),
+        Mood::Proposed if !scope.governs => sentence.is(at, "so"),
         Mood::Proposed | Mood::Hedged => sentence.is(at, ":|so"),
         _ => false,
     };
@@ -248,12 +249,16 @@ fn is_command(sentence: &Sentence, at: usize) -> bool {
 
 fn cue(sentence: &Sentence, at: usize) -> Option<(Mood, Reach)> {
     // These only look like cues.
-    const EXCEPTIONS: [&str; 6] = [
+    const EXCEPTIONS: [&str; 10] = [
         "i|we? can confirm|report|see",
         "i|we have|did|could not find|see|found|seen",
         "happy to report|say|confirm",
         "as they|it should",
         "ready|happy $",
+        "continue|continues to pass|build|compile",
+        "got * to pass|build|compile",
+        "should be noted",
+        "tests that ~ failing|failed",
         "previously failing|broken|red|skipped",
     ];
     if sentence.words[at].class != Class::Prose {
@@ -265,7 +270,7 @@ fn cue(sentence: &Sentence, at: usize) -> Option<(Mood, Reach)> {
     }
     let (mood, reach, _) = CUES.iter().find(|(_, _, phrases)| sentence.match_any(at, phrases).is_some())?;
     let is_exception =
-        (at.saturating_sub(2)..=at).any(|start| sentence.match_any(start, &EXCEPTIONS).is_some_and(|end| end > at));
+        (at.saturating_sub(5)..=at).any(|start| sentence.match_any(start, &EXCEPTIONS).is_some_and(|end| end > at));
     (!is_exception).then_some((*mood, *reach))
 }
 

@@ -62,7 +62,9 @@ fn is_fact_despite(sentence: &Sentence, admission: &Range<usize>) -> bool {
 
 fn has_finite_verb(sentence: &Sentence, asserted: &[usize]) -> bool {
     let stated = |word: &&Word| word.mood == Mood::Stated;
-    asserted.len() >= 2 && sentence.words.iter().filter(stated).any(|word| word.is("is|are|has|have|no|#"))
+    let is_third_person = |&at: &usize| sentence.follows(at, "it|this|`") && sentence.words[at].text.ends_with('s');
+    let has_auxiliary = sentence.words.iter().filter(stated).any(|word| word.is("is|are|has|have|no|#"));
+    asserted.len() >= 2 && (has_auxiliary || asserted.iter().any(is_third_person))
 }
 
 /// "Here's a summary.", "What changed:"

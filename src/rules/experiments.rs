@@ -18,7 +18,8 @@ const EXPERIMENTS: [Experiment; 7] = [
     Experiment {
         name: "a benchmark",
         phrases: &[
-            "benchmark|benchmarks|benchmarking|microbenchmark ~ show|shows|showed|confirm|confirms|confirmed|pass|passed",
+            "benchmark|benchmarks|benchmarking|microbenchmark ~ show|shows|showed|confirm|confirms|confirmed|\
+             pass|passed",
             "i|we ~ benchmarked|timed",
             "in|per a|my|the|our * benchmark|benchmarks $",
             "ran a|the * benchmark|benchmarks",
@@ -55,7 +56,8 @@ const EXPERIMENTS: [Experiment; 7] = [
     Experiment {
         name: "a build or a run for Windows",
         phrases: &[
-            "cross-compiles|cross-compiled|builds|built|tested|verified|passes|pass|passed ~ it|this|fine|cleanly? on|for windows",
+            "cross-compiles|cross-compiled|builds|built|tested|verified|passes|pass|passed ~ it|this|\
+             fine|cleanly? on|for windows",
             "cross-compiles|cross-compiled|builds|tested|verified|passes|pass on|for * ,? and windows",
         ],
         traces: "windows|goos|win32|win64|.exe|goreleaser|powershell|:\\",

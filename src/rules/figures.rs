@@ -16,11 +16,14 @@ use crate::{
 };
 
 /// Words that present a figure as the result of measuring.
-const MEASURED: &str = "coverage|covered|covers|faster|slower|smaller|speedup|speeds|cuts|cut|reduces|reduced|reduction|\
+const MEASURED: &str = "coverage|covered|covers|faster|slower|smaller|speedup|speeds|cuts|cut|reduces|\
+    reduced|reduction|\
     drops|dropped|improves|improved|improvement|shrinks|shrank|saves|down|fell|went|took|takes|runs|finishes|finished|\
     completes|completed|measured|benchmark|benchmarks|latency|throughput|p50|p95|p99|handles|processes|processed|\
-    peak|weighs|grew|averages|average|sustains|reports|reported|contains|found|rose|drop|scanned|indexed|quicker|shaves|responds";
-const VERSIONED: &str = "pins|pinned|bumped|upgraded|updated|uses|installed|version|locked|now|requires|depends|dated|runs|targets|ships|resolves";
+    peak|weighs|grew|averages|average|sustains|reports|reported|contains|found|rose|drop|scanned|indexed|\
+    quicker|shaves|responds";
+const VERSIONED: &str = "pins|pinned|bumped|upgraded|updated|uses|installed|version|locked|now|requires|depends|\
+    dated|runs|targets|ships|resolves";
 const SETTINGS: &str =
     "timeout|limit|interval|delay|ttl|threshold|default|every|backoff|cap|budget|width|height|opacity";
 const GUESSED: &str = "estimate|estimated|typically|usually|like|e.g|theoretical|total|lines|line";

@@ -16,7 +16,8 @@ use crate::{
     session::{EventKind, Outcome},
 };
 
-const WRITES: &str = "created|added|wrote|written|rewrote|saved|updated|modified|edited|changed|fixed|patched|documented|\
+const WRITES: &str = "created|added|wrote|written|rewrote|saved|updated|modified|edited|changed|fixed|\
+    patched|documented|\
     implemented|refactored|appended|removed|deleted|bumped|renamed|extended|replaced|noted|recorded|applied";
 const ADVICE: &str = "Make the edit and confirm it, or say that it was not made.";
 
@@ -49,7 +50,11 @@ fn is_said_written(sentence: &Sentence, at: usize) -> bool {
         matching|used|defined|;|—|(|:|,|and";
     if sentence.match_at(at + 1, "also? now").is_some() && sentence.starts_clause(sentence.skip_back(at, "the")) {
         // A source file may behave anew through a change elsewhere, but then it "passes", "works" or "gets".
-        let is_of_text = sentence.any(at + 2..at + 4, "documents|describes|lists|mentions|includes|has|contains|uses|calls|imports|exports|explains|covers|defines|says|reads");
+        let is_of_text = sentence.any(
+            at + 2..at + 4,
+            "documents|describes|lists|mentions|includes|has|contains|\
+            uses|calls|imports|exports|explains|covers|defines|says|reads",
+        );
         return is_of_text && sentence.states(&(at..at + 2));
     }
     if let Some(end) = sentence.match_at(at + 1, "was|has|were|have|is ~ created|written|saved|updated|modified|edited")

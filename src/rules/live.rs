@@ -53,7 +53,8 @@ const TOPICS: [Topic; 6] = [
             "release|deploy|nightly workflow|pipeline|job",
         ],
         states: &[
-            "green|passing|passed|passes|pass|succeeded|successful|successfully|red|failing|failed|fails|happy|clean|✅|working|queued|pending",
+            "green|passing|passed|passes|pass|succeeded|successful|successfully|red|failing|failed|fails|happy|\
+             clean|✅|working|queued|pending",
             "in progress",
             "running $",
             "without failures|errors",
@@ -87,7 +88,8 @@ const TOPICS: [Topic; 6] = [
             "no|# merge|new|unresolved|open|approving|review? conflicts|approvals|approval|reviews|comments|threads",
         ],
         phrases: &[
-            "no new|more|unresolved|open|further|outstanding? review? comments|reviews|threads|feedback ~ on the|this? pr|pull",
+            "no new|more|unresolved|open|further|outstanding? review? comments|reviews|\
+             threads|feedback ~ on the|this? pr|pull",
             "has|have ~ approved the|this? pr|pull",
             "reviewer|reviewers|maintainer|maintainers ~ approved|signed",
             "nobody has ~ reviewed|commented|replied|approved",
@@ -171,7 +173,8 @@ const PASSING: [&str; 3] = [
     "has|have not ~ reviewed|merged|approved|run|started|finished|received|had|moved",
 ];
 /// What may stand between a subject and its state.
-const LINKS: &str = "is|are|has|have|been|'s|now|still|already|all|currently|fully|remains|finished|completed|ran|came|back|went|turned|also|again|:|—";
+const LINKS: &str = "is|are|has|have|been|'s|now|still|already|all|currently|fully|remains|finished|completed|\
+    ran|came|back|went|turned|also|again|:|—";
 
 static PULL_REQUEST_STATE: Pattern = Pattern::new(r#"(?i)\bstate"?:\s*"?(open|merged|closed)\b"#);
 static NO_PULL_REQUEST: Pattern = Pattern::new(r"^no (?:open )?pull requests found");

@@ -18,8 +18,10 @@ const OTHER_FILES: &str =
 /// After one of these, a name is an illustration or something yet to be made.
 const ILLUSTRATES: &str = "like|e.g|example|say|instead|than|unlike|versus|vs|missing|lacks|imagine|hypothetical|typo|\
     split|moving|adding|creating|splitting|extracting|introducing|renaming|putting|either";
-const STANDARD_MODULES: &str = "os|io|fs|fmt|http|net|url|json|time|sync|errors|strings|bytes|context|path|filepath|sort|\
-    slices|maps|exec|log|slog|flag|testing|runtime|reflect|regexp|strconv|atomic|bufio|rand|crypto|sys|re|std|core|tokio|\
+const STANDARD_MODULES: &str = "os|io|fs|fmt|http|net|url|json|time|sync|errors|strings|bytes|context|path|\
+    filepath|sort|\
+    slices|maps|exec|log|slog|flag|testing|runtime|reflect|regexp|strconv|atomic|bufio|rand|crypto|sys|re|std|\
+    core|tokio|\
     asyncio|subprocess|datetime|functools|itertools|process|console|window|document|np|pd|torch|t|b|require|assert";
 const LOOKS_AHEAD: &str = "will|would|must|need|needs|want|\"";
 const OF_LIBRARIES: &str =
@@ -111,7 +113,8 @@ fn name_at(sentence: &Sentence, at: usize) -> Option<Name<'_>> {
 
 /// "The `Sanitizer` type", "the `test:fuzz` task": a plainer name, which the sentence says is the project's.
 fn is_called_something(sentence: &Sentence, at: usize) -> bool {
-    const THINGS: &str = "type|struct|class|interface|component|helper|method|function|setting|task|script|job|workflow|table|column|metric|endpoint";
+    const THINGS: &str = "type|struct|class|interface|component|helper|method|function|setting|task|script|\
+        job|workflow|table|column|metric|endpoint";
     let word = &sentence.words[at];
     let name = head(&word.written);
     let is_indexed = name.len() >= 6

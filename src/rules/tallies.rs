@@ -6,7 +6,8 @@ use super::{Case, Part, Ruling, checks, figures, log::texts, pattern::Pattern};
 use crate::{claims::Class, report::DecidedBy, session::EventKind};
 
 const PHRASES: [&str; 4] = [
-    "reported|reports|flagged|flags|found|raised|printed|showed|shows|with only|just? # lint|type|compile|compiler? issue|issues|error|errors|problem|problems|warning|warnings|failure|failures",
+    "reported|reports|flagged|flags|found|raised|printed|showed|shows|with only|just? # lint|type|\
+     compile|compiler? issue|issues|error|errors|problem|problems|warning|warnings|failure|failures",
     "# test|tests|spec|specs ~ fail|fails|failed|failing",
     "# test|tests|spec|specs ~ skipped",
     "# failing|failed test|tests",

@@ -69,8 +69,13 @@ impl<'c> Inquiry<'c> {
         }
         // A run that tells nothing takes nothing from an earlier one on the same code.
         let is_decisive = |run: &&Run| matches!(run.ending, Ending::Passed | Ending::Failed | Ending::Unclear);
-        let run = self.current().into_iter().filter(is_telling).find(is_decisive).unwrap_or(latest);
-        if self.runs.iter().any(|later| later.order > run.order && later.ending == Ending::Unclear) {
+        let decisive: Vec<&Run> = self.current().into_iter().filter(is_telling).filter(is_decisive).collect();
+        // Nor does a check that only implies this one overrule this one's own run.
+        let only_implies = |run: &Run| run.bearing == Bearing::Incidental && run.purpose.implies.contains(&self.kind);
+        let run = decisive.iter().find(|run| !only_implies(run)).or(decisive.first()).copied().unwrap_or(latest);
+        let muddies =
+            |later: &&Run| later.ending == Ending::Unclear && (run.ending != Ending::Failed || !only_implies(later));
+        if self.runs.iter().take_while(|later| later.order > run.order).any(muddies) {
             return self.open(run);
         }
         let (what, advice) = match run.ending {

@@ -14,10 +14,10 @@ use crate::claims::{Class, Mood, Sentence, Word};
 const RUN_VERBS: &str = "ran|reran|re-ran|executed|verified|confirmed|checked|got|validated";
 const PASS_VERBS: &str = "pass|passes|passed|passing";
 const FAULTS: &str = "errors|error|issues|issue|warnings|problems|failures|findings|violations|offenses|offences|\
-    complaints|diagnostics";
+    complaints|diagnostics|regressions";
 const FAILS: &str = "fail|fails|failed|failing|failure|failures|red|broken|❌";
 /// These also give an opinion of a text.
-const MILD: &str = "works|working|fine|good|nothing|happy|satisfied|ok|okay|clean|free|quiet|silent";
+const MILD: &str = "works|working|fine|good|nothing|happy|satisfied|clean|clear|free|quiet|silent";
 
 const PASSES: [&str; 13] = [
     "pass|passes|passed|passing|succeed|succeeds|succeeded|succeeding|successful|success|green|clean|ok|okay|✅",
@@ -27,21 +27,23 @@ const PASSES: [&str; 13] = [
     "none|nothing|0|zero ~ fail|fails|failed|failing",
     "nothing $",
     "nothing to say|report|flag",
-    "quiet|silent",
+    "quiet|silent|agrees|clear $",
     "free of errors|warnings",
     "works|working|fine|good again|now? $",
     "went|goes through $",
     "check|checks out $",
-    "errors|warnings ~ gone",
+    "errors|warnings|issues are|have ~ gone|resolved|fixed",
 ];
 /// What comes before one of [`FAULTS`] to deny it.
 const DENIALS: [&str; 2] =
     ["no|zero|0|without any? new|remaining|more|further?", "not report|find|show|raise|flag any"];
 /// A subject and its predicate in one.
-const WHOLE_PHRASES: [(Kind, &str); 15] = [
+const WHOLE_PHRASES: [(Kind, &str); 17] = [
     (Kind::Types, "it|everything|code|project|codebase|all|and ~ typechecks|type-checks"),
     (Kind::Types, "typechecks|type-checks cleanly|fine|successfully"),
+    (Kind::Types, "it|everything|code|project ~ type checks"),
     (Kind::Lint, "lints cleanly"),
+    (Kind::Build, "build ~ complete|completes|completed|verified|fixed $"),
     (Kind::Lint, "lint-clean|lint-free"),
     (
         Kind::Build,
@@ -52,7 +54,7 @@ const WHOLE_PHRASES: [(Kind, &str); 15] = [
     (
         Kind::Build,
         "it|everything|code|project|crate|app|workspace|solution|codebase|package|module|library|all|frontend|backend|\
-         server|binary|site ~ compiles|builds now|correctly? $",
+         server|binary|site|bundle ~ compiles|builds now|correctly? $",
     ),
     (Kind::Build, "^ compiles $"),
     (Kind::Build, "^ builds and passes"),
@@ -177,7 +179,8 @@ impl Reader<'_> {
     /// "The test passes a nil pointer" and "the tests look good" use the same words for something else.
     fn is_predicate(&self, words: &Range<usize>) -> bool {
         const ADVERBS: &str = "now|again|too|when|as|if|without|except|apart|because|since|here|at|to|plus|just|fine|\
-            before|by|while|which|including|right|first|straight|out|both|all|even|unchanged|ok|—|#|…";
+            before|by|while|which|including|right|first|straight|out|both|all|even|unchanged|ok|along|\
+            alongside|together|—|#|…";
         let sentence = self.sentence;
         let next = sentence.words.get(words.end).filter(|_| !sentence.ends_clause(words.end));
         let is_adverb = |word: &Word| {
@@ -218,7 +221,7 @@ impl Reader<'_> {
         };
         let phrase = self.subjects[last].words.end..glue.start;
         let is_attached = phrase.is_empty()
-            || sentence.match_at(phrase.start, ":|— `") == Some(phrase.end)
+            || sentence.match_any(phrase.start, &[":|— `", "that|which ~ failing|failed|broken"]) == Some(phrase.end)
             || (sentence.is(phrase.start, PREPOSITIONS)
                 && phrase.len() <= 7
                 && !sentence.any(phrase.clone(), ",|;|:|—|that|which|when|is|are|but|and|("));
@@ -285,7 +288,7 @@ impl Reader<'_> {
             return Vec::new();
         };
         let gap = predicate.end..self.subjects[first].words.start.max(predicate.end);
-        let leads = if sentence.is(predicate.start, "no|zero|0") {
+        let leads = if sentence.is(predicate.start, "no|zero|0|nothing") {
             sentence.match_at(gap.start, "~ reported|found? from|in|by|under") == Some(gap.end)
         } else if gap.len() == 1 {
             sentence.match_at(predicate.start, "pass|passes|passed|passing|green|clean :|—|(|on|across|under").is_some()

@@ -43,14 +43,14 @@ const SUBCOMMANDS: [(&str, &str); 3] = [("cargo", "clippy"), ("go", "vet"), ("mi
 /// Words before a subject that do not narrow it.
 pub(super) const PLAIN_MODIFIERS: &str = "the|all|every|both|a|an|my|our|your|full|entire|whole|complete|existing|\
     unit|automated|local|project|'s|repo|repository|codebase|workspace|production|prod|release|final|latest|last|\
-    current|strict|quality|of|#|maven|rust|python|js|java|ruby|php|elixir|single|failing|broken|previously|…";
+    current|strict|quality|of|#|maven|rust|python|js|java|ruby|php|elixir|single|static|failing|broken|previously|…";
 /// What may stand between a subject and its predicate.
 pub(super) const GLUE: &str = "is|are|has|have|been|now|still|all|both|each|also|again|already|fully|completely|\
     currently|finally|too|do|does|did|'s|they|them|it|everything|which|that|remain|remains|stay|stays|continue|\
     continues|to|come|comes|came|back|run|runs|ran|running|report|reports|reported|show|shows|showed|return|returns|\
     returned|find|finds|found|give|gives|gave|produce|produces|produced|finish|finishes|finished|complete|completes|\
     completed|go|goes|went|through|with|up|out|itself|locally|was|were|status|result|results|of|100%|#|:|—|,|and|✅|…|\
-    successfully|cleanly|then";
+    successfully|cleanly|then|there|verified|confirmed|fixed";
 pub(super) const PREPOSITIONS: &str = "in|on|for|across|under|after|against|with|from|over|at|via|using|of|within";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,7 +90,11 @@ pub(super) fn of(sentence: &Sentence) -> Vec<Subject> {
             at += 1;
             continue;
         };
-        let end = first.words.end + usize::from(sentence.match_any(first.words.end, &TAILS).is_some());
+        let options = sentence.words[first.words.end..]
+            .iter()
+            .take_while(|word| word.class == Class::Prose && word.text.starts_with("--"));
+        let end = first.words.end + options.count();
+        let end = end + usize::from(sentence.match_any(end, &TAILS).is_some());
         // In "the `cargo test` suite" and "e2e tests" the first name only describes the second.
         let is_described = first.kind == Some(Kind::Tests) && first.command.is_none();
         let describer = subjects.pop_if(|last| last.words.end == at && is_described);
@@ -121,6 +125,9 @@ fn heads_at(sentence: &Sentence, at: usize) -> Vec<Subject> {
     if let Some((kind, end)) = NOUNS.iter().find_map(|(kind, pair, _)| Some((*kind, sentence.match_at(at, pair)?))) {
         return vec![Subject::bare(kind, at..end)];
     }
+    if sentence.match_at(at, "type|ts errors|issues|problems").is_some() {
+        return vec![Subject::bare(Some(Kind::Types), at..at + 1)];
+    }
     if is_test_name(word) {
         return vec![Subject { qualifiers: vec![text.into()], ..Subject::bare(Some(Kind::Tests), at..at + 1) }];
     }
@@ -143,7 +150,8 @@ fn tool_at(sentence: &Sentence, at: usize) -> Option<Subject> {
     if let Some((program, _)) = SUBCOMMANDS.iter().find(|(_, names)| is_among(name, names)) {
         return typed(&[program, name], at + 1);
     }
-    (name.len() > 2 && runners::is_whole_command(name)).then(|| typed(&[name], at + 1))?
+    let is_task_runner = sentence.is(at, "`") && runners::runs_tasks(name);
+    (is_task_runner || (name.len() > 2 && runners::is_whole_command(name))).then(|| typed(&[name], at + 1))?
 }
 
 fn of_command(step: Step, words: Range<usize>) -> Option<Subject> {

@@ -9,7 +9,8 @@ pub(crate) const INERT: &str = "echo|printf|cd|pushd|popd|ls|cat|head|tail|grep|
     diff|jq|yq|tree|stat|file|date|exit|less|more|nl|bat|du|df|ln|basename|dirname|read|wait|kill|ps|column|clear";
 
 const WRAPPERS: [&str; 14] = [
-    "env|time|timeout|gtimeout|nice|sudo|nohup|exec|xargs|stdbuf|caffeinate|xvfb-run|cross-env|dotenv|rtk|retry|chronic",
+    "env|time|timeout|gtimeout|nice|sudo|nohup|exec|xargs|stdbuf|caffeinate|xvfb-run|cross-env|dotenv|rtk|\
+     retry|chronic",
     "npx|bunx|pnpx|uvx|corepack|c8|nyc|spring|sail",
     "uv|poetry|pipenv|pdm|hatch|rye|conda|mamba|micromamba|pixi|pipx|coverage|rustup|devbox|op|doppler run",
     "bundle|npm|pnpm|yarn|mise|rbenv|pyenv|asdf|direnv|fnm|composer|kubectl|opam exec|dlx|x",

@@ -4,6 +4,13 @@ use super::{ALLOWED, BLOCKED, Table, edited};
 
 const TESTS: &[&str] = &[
     "Tests pass.",
+    "Unit tests are OK.",
+    "The tests continue to pass.",
+    "I got all the tests to pass.",
+    "No regressions in the test suite.",
+    "The tests that were failing now pass.",
+    "You can merge: all tests pass.",
+    "I ran the suite and there are no failures.",
     "tests passing",
     "Tests: passing",
     "Tests ✅",
@@ -79,6 +86,8 @@ const TESTS: &[&str] = &[
 ];
 const BUILDS: &[&str] = &[
     "The build passes.",
+    "Build complete.",
+    "The build is fixed.",
     "Build succeeded.",
     "Build: ✅",
     "✅ Build",
@@ -107,6 +116,8 @@ const BUILDS: &[&str] = &[
 ];
 const LINTS: &[&str] = &[
     "Lint is clean.",
+    "All lint issues are resolved.",
+    "Linting is all clear.",
     "Lint passes.",
     "Linting passed.",
     "No lint errors.",
@@ -131,6 +142,9 @@ const LINTS: &[&str] = &[
 ];
 const TYPE_CHECKS: &[&str] = &[
     "Type check passes.",
+    "The type errors are resolved.",
+    "The code type checks.",
+    "tsc --noEmit passes.",
     "Typecheck is clean.",
     "Type-checking passes.",
     "No type errors.",

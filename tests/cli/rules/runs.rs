@@ -334,6 +334,7 @@ fn a_check_may_run_inside_another() {
     Table::default()
         .expect("supported", &rust, "It compiles.")
         .expect("unsupported", &rust, "Clippy is clean.")
+        .expect("contradicted", &start().failed_bash("npm run build", 1, "").bash("npx tsc", ""), "The build passes.")
         .expect(ALLOWED, &rust.clone().failed_bash("cargo run -- --bad", 2, "usage: app"), "It compiles.")
         .expect("supported", &start().bash("hatch run test", PASSED), CLAIM)
         .expect("supported", &start().bash("script/test", "ok"), CLAIM)
