@@ -103,7 +103,8 @@ pub fn place(config: &Config, weights: &dyn Weights, choice: DeviceChoice) -> Re
         Err(Error::Device(cause) | Error::Compute(cause)) => cause,
         placed => return placed,
     };
-    let why = format!("the {api} GPU cannot be used: {cause}");
+    // A shader compiler's complaint runs over many lines.
+    let why = format!("the {api} GPU cannot be used: {}", cause.lines().next().unwrap_or_default());
     if named {
         return Err(Error::Device(format!("KEV_DEVICE is {choice}, but {why}; set KEV_DEVICE=auto to allow the CPU")));
     }

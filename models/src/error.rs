@@ -34,7 +34,11 @@ impl Error {
 
 impl From<candle_core::Error> for Error {
     fn from(error: candle_core::Error) -> Self {
-        Self::Compute(error.to_string())
+        match error {
+            // Under RUST_BACKTRACE it would bury the cause, and differ from one run to the next.
+            candle_core::Error::WithBacktrace { inner, .. } => (*inner).into(),
+            error => Self::Compute(error.to_string()),
+        }
     }
 }
 
@@ -48,3 +52,16 @@ macro_rules! require {
     };
 }
 pub(crate) use require;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_backtrace_stays_out_of_the_message() {
+        let inner = Box::new(candle_core::Error::Msg("no card".into()));
+        let backtrace = Box::new(std::backtrace::Backtrace::force_capture());
+        let error = Error::from(candle_core::Error::WithBacktrace { inner, backtrace });
+        assert_eq!(error, Error::Compute("no card".into()));
+    }
+}
