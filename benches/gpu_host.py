@@ -126,12 +126,16 @@ def checks() -> dict[str, Callable[[], Outcome]]:
 
 
 def run(names: list[str]) -> bool:
+    if not shutil.which("nvidia-smi"):
+        raise SystemExit("nvidia-smi is not on PATH; this needs a host with an NVIDIA driver")
     card = output_of("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader")
     outcomes = {}
     for name in names:
         try:
             outcomes[name] = checks()[name]()
-        except (OSError, RuntimeError, SystemExit, subprocess.CalledProcessError) as error:
+        except subprocess.CalledProcessError as error:
+            outcomes[name] = False, f"exit status {error.returncode}; its output is above"
+        except (ImportError, OSError, RuntimeError, SystemExit) as error:
             outcomes[name] = False, str(error)
     print(card, *(f"{'met' if met else 'MISSED':7}{name:25}{seen}" for name, (met, seen) in outcomes.items()), sep="\n")
     return all(met for met, _ in outcomes.values())

@@ -20,7 +20,7 @@ jobs:
       - run: cargo clippy --locked --release --features metal --all-targets -- --deny warnings
       # These open the device by name, so a runner whose GPU cannot run them fails here.
       - name: The kernels against the reference, under Metal's validation
-        run: cargo test --locked --release --features metal --lib tests::metal::
+        run: cargo test --locked --release --features metal --lib tests::metal
         env:
           MTL_DEBUG_LAYER: "1"
           MTL_SHADER_VALIDATION: "1"
