@@ -12,7 +12,9 @@ static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
         r#"(?i: pass | pw | secret | token | key | auth | credential ) [\w-]* \\?["']? \]? [\x20\t]* 
             (?: : \x20 &? (?: 'static \x20 )? (?i: str | string ) \x20 = | := | => | = | : ) [\x20\t]*
         | (?i: password | secret | token | key ) \x20 is \x20
-        | -(?: password | secret | token | api-key ) \x20+"#,
+        | -(?: password | secret | token | api-key ) \x20+
+        | (?i: pass | secret | token | key ) [\w-]* (?: ["'] , \x20* | > | ["']? \r?\n \x20* value: \x20* )
+        | (?i: password ) \x20"#,
     )
 });
 
@@ -111,15 +113,21 @@ pub(super) fn find(text: &str, source: Source, found: &mut Vec<Found>) {
         let in_query = before.ends_with(['?', '&', ';']);
         let setting = source.holds_settings()
             || (operator == "=" && (value::is_constant_name(name) || name.starts_with("--") || in_query));
-        let (range, quoted) = value_at(text, head.end(), setting && !in_query);
+        let (range, quoted) = value_at(text, head.end(), setting && !in_query && operator != ">");
+        // An argument, an element or the next word may as well be another name.
+        let is_loose = !operator.contains([':', '=']) && !operator.contains("is") && !name.starts_with('-');
         let form = match (setting, quoted) {
+            _ if is_loose => Form::Bare,
             (true, _) => Form::Setting,
             (false, true) => Form::Quoted,
             (false, false) => Form::Bare,
         };
-        judged_to = range.end;
+        if !is_loose {
+            judged_to = range.end;
+        }
         let secret = &text[range.clone()];
-        let is_call = !quoted && (secret.ends_with(OPENERS) || text[range.end..].starts_with(OPENERS));
+        let after = &text[range.end..];
+        let is_call = !quoted && (secret.ends_with(OPENERS) || after.starts_with(OPENERS)) && !after.starts_with("</");
         if !is_call && is_secret(kind, form, secret) {
             found.push(if is_label(name, secret) {
                 Found { range, reach: Reach::Here }

@@ -16,6 +16,8 @@ pub(super) enum Source {
     EnvOutput,
     /// A command that writes to a `.env` file.
     EnvCommand,
+    /// The output of a command that prints a variable with a secret's name.
+    Printed,
     /// A file in which values stand unquoted.
     ConfigFile,
     Other,
@@ -40,19 +42,31 @@ impl Source {
         let names_env_file =
             |text: &str| text.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=,*:?".contains(c)).any(is_env_file);
         if !call.contains(".env") || !names_env_file(call) {
-            return (Self::Other, Self::Other);
+            return (Self::Other, if prints_a_secret(call) { Self::Printed } else { Self::Other });
         }
         let mut words = call.split_whitespace().filter(|word| !word.starts_with(['-', '2']));
         if matches!(words.next(), Some("cat" | "head" | "tail")) && words.all(names_env_file) {
             return (Self::Other, Self::EnvFile);
         }
         let writes = call.split('>').skip(1).filter_map(|target| target.split_whitespace().next()).any(names_env_file);
-        (if writes { Self::EnvCommand } else { Self::Other }, Self::EnvOutput)
+        let edits = call.contains("sed -i") || call.contains("perl -pi");
+        (if writes || edits { Self::EnvCommand } else { Self::Other }, Self::EnvOutput)
     }
 
     pub(super) fn holds_settings(self) -> bool {
         matches!(self, Self::EnvFile | Self::ConfigFile)
     }
+}
+
+fn prints_a_secret(call: &str) -> bool {
+    let printing = call.split(['\n', ';', '&', '|']).map(str::trim_start);
+    let words = printing.filter(|step| ["echo ", "printf ", "printenv "].iter().any(|it| step.starts_with(it)));
+    let mut names = words.flat_map(|step| step.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
+    names.any(|name| value::is_constant_name(name) && name.contains('_') && Name::of(name) != Name::Ordinary)
+}
+
+fn has_diff_of_env_file(text: &str) -> bool {
+    text.lines().filter_map(|line| line.strip_prefix("+++ ").or(line.strip_prefix("--- "))).any(is_env_file)
 }
 
 fn is_env_file(path: &str) -> bool {
@@ -81,13 +95,48 @@ static IN_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"(?m) (?: ^ | ["'] | \\n | echo \x20 ) (?<name> [A-Z_][A-Z\d_]* ) = ["']? (?<bare> [^\s"'\\]* )"#)
 });
 
+/// Either side of `s/NAME=old/NAME=new/`.
+static IN_SUBSTITUTION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"[/|\#] \^? (?<name> [A-Z_][A-Z\d_]* ) = ["']? (?<bare> [^\s"'\\/|\#]* )"#));
+
 pub(super) fn find(text: &str, source: Source, found: &mut Vec<Found>) {
-    let assignments = match source {
-        Source::EnvFile | Source::EnvOutput => &LINE,
-        Source::EnvCommand => &IN_COMMAND,
-        _ if memmem::find(text.as_bytes(), b".env").is_some() => &SEARCH_HIT,
-        _ => return,
+    let assignments: &[&Regex] = match source {
+        Source::EnvFile | Source::EnvOutput => &[&LINE],
+        Source::EnvCommand => &[&IN_COMMAND, &IN_SUBSTITUTION],
+        _ if memmem::find(text.as_bytes(), b".env").is_none() => &[],
+        _ if has_diff_of_env_file(text) => &[&LINE, &SEARCH_HIT],
+        _ => &[&SEARCH_HIT],
     };
+    for pattern in assignments {
+        find_assigned(pattern, text, source, found);
+    }
+    if matches!(source, Source::EnvFile | Source::EnvOutput | Source::Printed) {
+        find_alone(text, source, found);
+    }
+}
+
+/// Values on a line of their own, as `cut`, `echo` and a narrow edit show them.
+fn find_alone(text: &str, source: Source, found: &mut Vec<Found>) {
+    let mut start = 0;
+    for line in text.split_inclusive('\n') {
+        let word = line.trim().trim_matches(['"', '\'']);
+        let at = start + line.find(word).unwrap_or(0);
+        start += line.len();
+        let is_one_value = !word.trim_end_matches('=').contains(|c: char| c == '=' || c.is_whitespace());
+        // Other commands of the same call print paths and commit hashes.
+        let is_other = word.contains(['/', '.']) || (word.len() == 40 && word.bytes().all(|it| it.is_ascii_hexdigit()));
+        let is_secret = match source {
+            Source::Printed => word.len() >= 8 && !value::is_words(word) || word.len() >= 16,
+            Source::EnvFile => value::looks_generated(word),
+            _ => value::looks_generated(word) && !is_other,
+        };
+        if is_one_value && is_secret && !value::is_stand_in(word) {
+            found.push(value::credential(text, at..at + word.len()));
+        }
+    }
+}
+
+fn find_assigned(assignments: &Regex, text: &str, source: Source, found: &mut Vec<Found>) {
     for groups in assignments.captures_iter(text.as_bytes()) {
         let (Some(name), Some(assigned)) = (groups.name("name"), groups.iter().flatten().last()) else { continue };
         let name = &text[name.range()];

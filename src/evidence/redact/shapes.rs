@@ -7,7 +7,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::{Found, Reach, value};
 
-/// How far before its `-u` the word `curl` is looked for.
+/// How far before its flag a program's name is looked for.
 const MAX_CALL_BYTES: usize = 500;
 
 /// No alternative may run far and then fail, or a text of many short matches would take quadratic time.
@@ -32,7 +32,10 @@ static ISSUED: LazyLock<Regex> = LazyLock::new(|| {
 static CARRIED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#":// [^\s/:@"'`]* : ([^\s/"'`]+) @
+        | :// [^\s/:@"'`]* : ( [^\s/:@"'`\d$] [^\s:@"'`]* ) @
         | :// ([\w-]{20,}) @
+        | ookie: \x20* [\w.-]+ = ( [\w.%+/=-]{12,} (?: ; \x20 [\w.-]+ = [\w.%+/=-]+ )* )
+        | \x20 -p ["']? (?<mysql> [^\s"']{4,} )
         | (?: Bearer | bearer ) \x20 (?<bearer> [\w.~+/-]{8,} =* )
         | uthorization ["']? : \x20* ["']? (?: Basic | [Tt]oken ) \x20 ([\w.~+/-]{8,} =*)
         | \x20 (?: -u | --user ) \x20 ["']? [^\s:"']* : (?<login> [^\s"']+ )
@@ -63,8 +66,14 @@ pub(super) fn find(text: &str, found: &mut Vec<Found>) {
         let prose = groups.name("bearer").is_some() && value::is_words(secret) && secret.len() < 20;
         // `docker run -u 1000:1000` names a user and a group.
         let call = &text.as_bytes()[credential.start().saturating_sub(MAX_CALL_BYTES)..credential.start()];
-        let is_owner = groups.name("login").is_some() && memmem::find(call, b"curl ").is_none();
-        if !prose && !is_owner && !value::is_stand_in(secret) {
+        let line = call.rsplit(|byte| b"\n|;&".contains(byte)).next().unwrap_or_default();
+        let is_other_flag =
+            |group, near: &[u8], program: &[u8]| groups.name(group).is_some() && memmem::find(near, program).is_none();
+        if !prose
+            && !is_other_flag("login", call, b"curl ")
+            && !is_other_flag("mysql", line, b"mysql")
+            && !value::is_stand_in(secret)
+        {
             found.push(value::credential(text, credential.range()));
         }
     }

@@ -32,7 +32,16 @@ fn generated(rng: &mut StdRng, length: usize) -> String {
 }
 
 /// Each `@@` stands for a generated secret.
-const CARRIERS: [&str; 30] = [
+const CARRIERS: [&str; 39] = [
+    "postgres://app:p/@@@db/app",
+    "mysql -u root -p@@ shop",
+    "Cookie: session=@@; theme=dark",
+    "os.getenv('DB_PASSWORD', '@@')",
+    "define('DB_PASSWORD','@@');",
+    "<password>@@</password>",
+    "- name: DB_PASSWORD\n  value: @@",
+    "machine example.com login me password @@",
+    "CREATE USER app WITH PASSWORD '@@';",
     "ghp_@@",
     "github_pat_@@",
     "glpat-@@",
@@ -65,7 +74,11 @@ const CARRIERS: [&str; 30] = [
     "//registry.test/:_authToken=@@",
 ];
 
-const ORDINARY: [&str; 38] = [
+const ORDINARY: [&str; 42] = [
+    "fields = ['password', 'username']",
+    "the password manager is fine; mysql is up; cargo test -pmodels",
+    "http://localhost:8080/users/me@example.com",
+    "<Password>{value}</Password>",
     "docker run -u 1000:1000 app",
     "cursor=eyJpZCI6MTIzNDV9 keyJsonSerializer.write",
     "commit 3f2a9c1d8e7b6a5f4c3d2e1f0a9b8c7d6e5f4a3b (HEAD -> main)",
@@ -281,5 +294,23 @@ fn a_request_keeps_its_structure() {
     };
     for secret in ["hunter2-x9", "letmein"] {
         assert_eq!(Redactor::default().request(&request(secret)).unwrap(), request(MASK));
+    }
+}
+
+#[test]
+fn a_value_is_known_however_it_was_shown_or_changed() {
+    let secret = "Zq81LmPw7vXk29RtBn4c";
+    let change = Change::Replace { old: "old".into(), new: secret.into() };
+    for event in [
+        command("git diff", &format!("--- a/.env\n+++ b/.env\n@@ -1 +1,2 @@\n+ACME_DB={secret}\n")),
+        command("echo $DB_PASSWORD", secret),
+        command("cd app && printenv ACME_API_KEY", &format!("{secret}\n")),
+        command("grep ACME_DB .env | cut -d= -f2", secret),
+        command(&format!("sed -i 's/ACME_DB=.*/ACME_DB={secret}/' .env"), ""),
+        EventKind::Edit { path: ".env".into(), change, outcome: Outcome::Succeeded },
+    ] {
+        let (scrubbed, redactor) = scrub(vec![event]);
+        assert!(!scrubbed.contains(secret), "{scrubbed}");
+        assert_eq!(redactor.redact(&format!("It is {secret} now.")).text, "It is [redacted] now.", "{scrubbed}");
     }
 }
