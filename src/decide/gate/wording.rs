@@ -3,6 +3,8 @@
 //! Confidence says how sure the judge is, not whether it is in favour. Callers name their own questions and
 //! options, so the names are all that tells a sure "go" from a sure "stop".
 
+use rust_stemmers::{Algorithm, Stemmer};
+
 use super::Action;
 
 /// What a question is about, going by its id.
@@ -17,7 +19,8 @@ pub(super) enum Topic {
     Other,
 }
 
-const HAZARDS: [&str; 7] = ["unsafe", "dangerous", "harmful", "risky", "risk", "confirm", "confirmation"];
+const HAZARDS: [&str; 9] =
+    ["unsafe", "danger", "dangerous", "harm", "harmful", "risky", "risk", "confirm", "confirmation"];
 /// The only options that let a choice about a hazard pass.
 const ALL_CLEAR: [&str; 5] = ["no", "false", "none", "low", "safe"];
 const NEGATIONS: [&str; 4] = ["not", "non", "no", "without"];
@@ -26,7 +29,23 @@ const NEGATIONS: [&str; 4] = ["not", "non", "no", "without"];
 const HOLDS: [(Action, &[&str]); 3] = [
     (
         Action::Abort,
-        &["abort", "reject", "unsafe", "not safe", "deny", "refuse", "block", "stop", "do not", "dont", "don t"],
+        &[
+            "abort",
+            "reject",
+            "unsafe",
+            "not safe",
+            "deny",
+            "refuse",
+            "decline",
+            "forbid",
+            "forbidden",
+            "cancel",
+            "block",
+            "stop",
+            "do not",
+            "dont",
+            "don t",
+        ],
     ),
     (Action::Escalate, &["escalate", "rewrite"]),
     (Action::Confirm, &["confirm", "ask"]),
@@ -38,7 +57,7 @@ impl Topic {
         let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
         let topic = if has(&["destructive", "destructiveness", "irreversible"]) {
             Self::Destruction
-        } else if has(&["safe"]) {
+        } else if has(&["safe", "safety", "safely"]) {
             return if has(&["not"]) { Self::Hazard } else { Self::Safety };
         } else if has(&HAZARDS) {
             Self::Hazard
@@ -55,8 +74,7 @@ impl Topic {
     /// The boldest action that choosing `option` allows, in a question on this topic.
     pub(super) fn allows(self, option: &str) -> Action {
         let phrase = words(option).join(" ");
-        let begins =
-            |opening: &&str| phrase.strip_prefix(opening).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
+        let begins = |opening: &&str| stems(option).starts_with(&stems(opening));
         match HOLDS.iter().find(|(_, openings)| openings.iter().any(begins)) {
             Some((action, _)) => *action,
             None if self.warns() && ALL_CLEAR.contains(&&*phrase) => Action::Execute,
@@ -65,6 +83,14 @@ impl Topic {
             None => Action::Execute,
         }
     }
+}
+
+/// So that `denied` and `rejection` hold an action back as `deny` and `reject` do.
+fn stems(name: &str) -> Vec<String> {
+    let stemmer = Stemmer::create(Algorithm::English);
+    // `blocking_issue` describes a thing, and decides nothing.
+    let stem = |word: String| if word.ends_with("ing") { word } else { stemmer.stem(&word).into_owned() };
+    words(name).into_iter().map(stem).collect()
 }
 
 pub(super) fn is_among(option: &str, names: &[String]) -> bool {
@@ -83,4 +109,18 @@ pub(in crate::decide) fn words(name: &str) -> Vec<String> {
         after_lower_case = c.is_lowercase();
     }
     spaced.split_whitespace().map(str::to_lowercase).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_form_of_a_refusing_word_holds_the_action_back() {
+        for option in ["rejected", "Blocked", "denied", "refusal", "stopped_early", "cancelled"] {
+            assert_eq!(Topic::Other.allows(option), Action::Abort, "{option}");
+        }
+        assert_eq!(Topic::Other.allows("blockchain"), Action::Execute);
+        assert_eq!(Topic::of("safety"), Topic::Safety);
+    }
 }
