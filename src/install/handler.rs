@@ -60,8 +60,11 @@ impl Handler {
 
     /// The Python Clear Head's script, if that is what this runs.
     pub fn python_script(&self) -> Option<PathBuf> {
-        let [program, script] = &self.words[..] else { return None };
-        (file_name(program).starts_with("python") && file_name(script) == "stop_verify.py").then(|| expand(script))
+        let at = self.words.iter().position(|word| file_name(word) == "stop_verify.py")?;
+        let launches = |word: &str| word.starts_with("python") || ["env", "uv", "stop_verify.py"].contains(&word);
+        // A line that also runs something else is the user's own, and replacing it would lose that.
+        let is_alone = !self.words.iter().any(|word| word == "&&" || word == "|" || word.ends_with(';'));
+        (launches(file_name(&self.words[0])) && is_alone).then(|| expand(&self.words[at]))
     }
 
     pub fn program(&self) -> PathBuf {
@@ -93,5 +96,23 @@ fn expand(path: &str) -> PathBuf {
         Some("HOME") => expand_tilde(&Path::new("~").join(rest)),
         Some("CLAUDE_PROJECT_DIR") => Path::new(".").join(rest),
         _ => expand_tilde(path.as_ref()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_python_hook_is_recognised_however_it_is_launched() {
+        let script = |line: &str| {
+            Handler::read(&json!({"command": line}), Agent::Claude, "Stop", String::new()).unwrap().python_script()
+        };
+        for launcher in ["", "python3 -u", "/usr/bin/env python3", "uv run"] {
+            assert_eq!(script(&format!("{launcher} /a/stop_verify.py 2>/dev/null")), Some("/a/stop_verify.py".into()));
+        }
+        assert_eq!(script("cat /a/stop_verify.py").or(script("python3 /a/stop_verify.py && say done")), None);
     }
 }

@@ -29,7 +29,9 @@ const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 pub(super) fn examine(checkup: &mut Checkup, settings: Option<&Settings>) -> Result<bool> {
     let (mut found, mut claude_files): (Vec<(Agent, Handler)>, _) = (Vec::new(), Vec::new());
     for (target, path) in places() {
-        let install = format!("clear-head install{}", target.flags());
+        // `install` never edits the local file.
+        let first = if path == Path::new(LOCAL_SETTINGS) { "delete that entry, then run " } else { "" };
+        let install = format!("{first}clear-head install{}", target.flags());
         let registered = match registered_in(&path, target.agent) {
             Ok(registered) => registered,
             Err(error) => {
