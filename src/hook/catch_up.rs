@@ -30,8 +30,8 @@ pub(super) struct Ending {
 pub(super) enum Missing {
     Nothing,
     Answer,
-    /// A tool's result, and whatever the agent did next.
-    Result,
+    /// The rest of some work under way, such as a tool's result.
+    Work,
 }
 
 impl Missing {
@@ -39,7 +39,7 @@ impl Missing {
         Duration::from_secs(match self {
             Self::Nothing => 0,
             Self::Answer => 1,
-            Self::Result => 2,
+            Self::Work => 2,
         })
     }
 
@@ -49,7 +49,7 @@ impl Missing {
             Self::Nothing => false,
             Self::Answer => !matches!(verdict, Verdict::Contradicted | Verdict::Unverified),
             // Even a failure that is in the log may have been put right since.
-            Self::Result => true,
+            Self::Work => true,
         };
         for claim in report.claims.iter_mut().filter(|claim| claim.blocks && is_excused(claim.verdict)) {
             claim.blocks = false;
@@ -68,10 +68,13 @@ pub(super) fn ending(stop: &Stop, deadline: Instant) -> anyhow::Result<Option<En
     let (transcript, missing) = loop {
         let size = length(path);
         let transcript = agents::read(path)?;
-        let missing = match (ends_with(&transcript, &stop.words), transcript.awaits_result) {
+        // After a prompt or an edit an agent usually has more to run.
+        let last = transcript.session.events.last().map(|event| &event.kind);
+        let mid_work = matches!(last, Some(EventKind::Prompt { .. } | EventKind::Edit { .. }));
+        let missing = match (ends_with(&transcript, &stop.words), transcript.awaits_result || mid_work) {
             (true, _) => Missing::Nothing,
             (false, false) => Missing::Answer,
-            (false, true) => Missing::Result,
+            (false, true) => Missing::Work,
         };
         let give_up = now + missing.wait().min(deadline.saturating_duration_since(now) / 2);
         if size.is_none() || !changes(path, size, give_up) {

@@ -66,7 +66,9 @@ fn respond(usage: anyhow::Result<Mode>) -> Reply {
     let deadline = started + settings.as_ref().map_or(Duration::ZERO, allowed);
 
     let stop = match step(deadline, read_payload) {
-        Ok(Some(stop)) => stop,
+        Ok(Some(stop)) if mode == Mode::Whole => stop,
+        // The host may name each wake-up as a new turn, so a split hook counts from the user's prompt in the transcript.
+        Ok(Some(stop)) => Stop { turn: None, ..stop },
         Ok(None) => return settings.err().as_ref().map(unchecked).unwrap_or_default(),
         // Without a payload there is no turn to count blocks in, so this never fails closed.
         Err(error) => return unchecked(&settings.err().unwrap_or(error)),

@@ -106,6 +106,8 @@ fn a_failure_blocks_under_lag_only_if_no_later_work_is_known_to_be_missing() {
     let payload = Transcript::with_failing_tests().stop_payload(&sandbox, FALSE);
     Transcript::with_failing_tests().call("fix", "Bash", &json!({"command": "./repair"})).save(&sandbox);
     assert!(message(&send(&sandbox, &payload)).contains("lagged"));
+    Transcript::with_failing_tests().edit("src/a.rs", "x", "y").save(&sandbox);
+    assert!(message(&send(&sandbox, &payload)).contains("lagged"));
     Transcript::with_failing_tests().save(&sandbox);
     reason(&send(&sandbox, &payload));
 }
@@ -306,4 +308,8 @@ fn in_the_background_only_the_models_findings_wake_the_agent() {
         "{woken:?}"
     );
     assert_eq!(run("--background", &both).code, Some(0));
+
+    let mut renamed_turn = transcript.stop_payload(&sandbox, &both);
+    renamed_turn["prompt_id"] = json!("after the wake-up");
+    assert_eq!(sandbox.run(&["hook", "--background"], renamed_turn.to_string()).code, Some(0));
 }
