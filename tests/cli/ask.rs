@@ -4,9 +4,11 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+#[cfg(target_os = "linux")]
+use crate::tiny::run_limited;
 use crate::{
     sandbox::Sandbox,
-    tiny::{REQUEST, ask, fails_with, golden, has_verdicts, probabilities, run_limited, succeeds},
+    tiny::{REQUEST, ask, fails_with, golden, has_verdicts, probabilities, succeeds},
 };
 
 /// For each golden question, the largest change of a probability.
