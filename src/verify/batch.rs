@@ -21,7 +21,7 @@ const MAX_STATES_TRIED: usize = 64;
 
 /// Questions on one state.
 pub(super) struct Group {
-    purpose: Purpose,
+    pub purpose: Purpose,
     /// `None` for questions on a claim's wording, whose state is the claim in its context.
     pub excerpt: Option<Excerpt>,
     /// Each with its case's place.

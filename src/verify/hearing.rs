@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::{
     batch::{self, Group},
-    case::Case,
+    case::{Case, Purpose},
     questions,
 };
 use crate::{
@@ -22,6 +22,9 @@ const SLOW_TOKENS_PER_SECOND: f64 = 50.0;
 const CACHED: Duration = Duration::from_millis(10);
 /// A round may take this share of the time left, which leaves enough to follow it up.
 const ROUND_SHARE: f64 = 0.3;
+/// No verdict waits for a wider look. An answer's riskiest doubts get one within these tokens or, if more, this time.
+const WIDENING_TOKENS: f64 = 600.0;
+const WIDENING_SECONDS: f64 = 2.0;
 
 #[derive(Debug, Default)]
 pub(super) struct Hearing {
@@ -43,21 +46,29 @@ pub(super) fn hold(
     let mut waiting: Vec<usize> = (0..cases.len()).collect();
     waiting.sort_by(|&a, &b| cases[b].grounds.risk.total_cmp(&cases[a].grounds.risk));
     let mut pace = if backend == Backend::Jev { f64::INFINITY } else { SLOW_TOKENS_PER_SECOND };
+    let mut spent_widening = 0.0;
     loop {
         let left = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
         let allowance = left.as_secs_f64() * ROUND_SHARE * pace;
         let groups = batch::groups(waiting.iter().map(|&place| (place, &cases[place])), index, allowance);
-        if groups.is_empty() || left.is_zero() {
-            return hearing;
-        }
         let (mut requests, mut tokens) = (Vec::new(), 0.0);
-        for request in groups.iter().map(|group| group.request(cases, index)) {
+        for group in &groups {
+            let request = group.request(cases, index);
             let cost = questions::estimated_tokens(&request) as f64;
             if !requests.is_empty() && tokens + cost > allowance {
                 break;
             }
+            if group.purpose == Purpose::Widen {
+                if spent_widening > 0.0 && spent_widening + cost > WIDENING_TOKENS.max(WIDENING_SECONDS * pace) {
+                    break;
+                }
+                spent_widening += cost;
+            }
             requests.push(request);
             tokens += cost;
+        }
+        if requests.is_empty() || left.is_zero() {
+            return hearing;
         }
 
         let started = Instant::now();

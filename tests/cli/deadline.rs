@@ -119,3 +119,20 @@ fn a_hosted_judge_is_asked_in_three_rounds_at_most() {
 fn an_answer_without_an_open_claim_never_wakes_the_judge() {
     assert_eq!(calls_for("Shall I go on?"), (vec![], false));
 }
+
+#[test]
+fn a_slow_judge_gives_a_wider_look_to_the_riskiest_doubts_only() {
+    let lazy_lines =
+        |part: &str| (0..40).map(|n| format!("// the {part} is lazy in step {n}\n")).collect::<Vec<_>>().concat();
+    let read = |session: Transcript, part: &&str| session.read(&format!("/repo/{part}.rs"), &lazy_lines(part));
+    let session = PARTS.iter().fold(Transcript::new("Explain the code."), read);
+    let questions_asked = |sandbox: fn(Sandbox, &Server) -> Sandbox, delay: Duration| {
+        let server =
+            Server::scripted(move |call| Reply::json(200, &call.response(every_claim("insufficient"))).after(delay));
+        session.check(&sandbox(Sandbox::new(), &server), &PARTS.map(|part| format!("The {part} is lazy. ")).concat());
+        server.calls().iter().map(|call| call.body["questions"].as_object().unwrap().len()).sum::<usize>()
+    };
+    assert_eq!(questions_asked(Sandbox::with_jev_at, Duration::ZERO), 2 * PARTS.len());
+    let slow = questions_asked(Sandbox::with_kev_at, Duration::from_secs(3));
+    assert!((PARTS.len() + 1..2 * PARTS.len()).contains(&slow), "{slow}");
+}
