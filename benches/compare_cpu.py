@@ -6,9 +6,9 @@ Weights are random, so nothing is downloaded. Needs torch and transformers.
 import argparse
 import json
 import os
-import re
 import statistics
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -20,11 +20,12 @@ Rates = dict[int, float]
 
 def clear_head(lengths: list[int], threads: int) -> Rates:
     cases = f"/({'|'.join(map(str, lengths))}) tokens"
-    command = ["cargo", "bench", "--quiet", "--bench", "prefill", "--", "--quick", "--output-format", "bencher", cases]
-    env = {"KEV_DEVICE": "cpu", **os.environ, "RAYON_NUM_THREADS": str(threads)}
-    printed = subprocess.run(command, cwd=ROOT, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
-    timings = re.findall(r"/(\d+) tokens .*?bench:\s+([\d,]+) ns", printed, re.DOTALL)
-    return {int(tokens): int(tokens) * 1e9 / int(nanoseconds.replace(",", "")) for tokens, nanoseconds in timings}
+    command = ["cargo", "bench", "--quiet", "--bench", "prefill", "--", "--quick", cases]
+    with tempfile.TemporaryDirectory() as results:
+        env = {"KEV_DEVICE": "cpu", **os.environ, "RAYON_NUM_THREADS": str(threads), "CRITERION_HOME": results}
+        subprocess.run(command, cwd=ROOT, env=env, check=True, stdout=subprocess.DEVNULL)
+        files = {tokens: Path(results, f"prefill/{tokens} tokens/new/estimates.json") for tokens in lengths}
+        return {n: n * 1e9 / json.loads(file.read_text())["median"]["point_estimate"] for n, file in files.items()}
 
 
 def pytorch(lengths: list[int], threads: int, runs: int, layers: int) -> Rates:
@@ -34,11 +35,11 @@ def pytorch(lengths: list[int], threads: int, runs: int, layers: int) -> Rates:
     torch.set_num_threads(threads)
     model = random_qwen(layers, "cpu")
 
-    @torch.inference_mode()
     def seconds(tokens: int) -> float:
         ids = torch.randint(model.config.vocab_size, (1, tokens))
         started = time.perf_counter()
-        model(input_ids=ids, use_cache=False)
+        with torch.inference_mode():
+            model(input_ids=ids, use_cache=False)
         return (time.perf_counter() - started) * LAYERS / layers
 
     seconds(16)

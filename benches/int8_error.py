@@ -19,7 +19,6 @@ TEXTS = ["LICENSE", "models/src/qwen.rs"]
 TOKENS = 128
 
 
-@torch.no_grad()
 def operands() -> dict[str, torch.Tensor]:
     """Every linear layer's weights, and the inputs that it saw."""
     found: dict[str, torch.Tensor] = {}
@@ -28,7 +27,7 @@ def operands() -> dict[str, torch.Tensor]:
         found[f"{name}.weight"] = layer.weight.clone()
         found[f"{name}.input"] = inputs[0].flatten(0, 1).clone()
 
-    model = AutoModel.from_pretrained(MODEL, dtype=torch.float32)
+    model = AutoModel.from_pretrained(MODEL, dtype=torch.float32).requires_grad_(False)
     for name, layer in model.named_modules():
         if isinstance(layer, torch.nn.Linear):
             layer.register_forward_pre_hook(partial(keep, name))

@@ -18,11 +18,10 @@ SHAPE = {
 }
 
 
-@torch.no_grad()
 def random_qwen(layers: int, device: str) -> Qwen3_5TextModel:
     with torch.device("meta"):
         model = Qwen3_5TextModel(Qwen3_5TextConfig(num_hidden_layers=layers, **SHAPE))
-    model = model.to(torch.bfloat16).to_empty(device=device)
+    model = model.to(torch.bfloat16).to_empty(device=device).requires_grad_(False)
     model.rotary_emb = type(model.rotary_emb)(model.config).to(device)
     for weight in model.parameters():
         # Drawing four billion numbers would take minutes, so each matrix repeats one random row.
