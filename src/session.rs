@@ -1,5 +1,8 @@
 //! What an agent read and ran, in order, whichever agent it was.
 
+/// Stands for the command behind output that was handed in without one.
+pub const UNNAMED_COMMAND: &str = "evidence";
+
 #[derive(Clone, Debug, Default)]
 pub struct Session {
     /// Oldest first, so a later event supersedes an earlier one. Rewound branches are left out.
@@ -51,8 +54,10 @@ pub enum EventKind {
     SubagentReport { description: String, text: String, log: SubagentLog },
     /// What the host showed the agent unasked: diagnostics, task notifications, other hooks' context.
     Notice { source: String, text: String },
-    /// What the agent said earlier, or a summary of that. It proves nothing, but shows where a name came from.
+    /// What the agent said earlier. It proves nothing, but shows where a name came from.
     Said { text: String },
+    /// What a compaction kept. It proves nothing either, but may be all that is left of a lost event.
+    Summary { text: String },
 }
 
 #[derive(Clone, Debug)]

@@ -36,7 +36,7 @@ impl Reader for Copilot {
             }
             "assistant.message" => recorder.say("", data.text("content").into()),
             "abort" => recorder.retire_draft(),
-            "session.compaction_complete" => recorder.remark(data.text("summaryContent").into()),
+            "session.compaction_complete" => recorder.summary(data.text("summaryContent").into()),
             "tool.execution_start" => {
                 recorder.call(&data.text("toolCallId"), Call::new(&data.text("toolName"), data.get("arguments")));
             }

@@ -58,7 +58,7 @@ fn message(message: &Object, recorder: &mut Recorder) {
     match (&*message.text("type"), opening_element(&content.text)) {
         // Tool results are logged again as the user's, with no text.
         ("user", _) if content.text.trim().is_empty() => drop(recorder.look_at(content)),
-        ("user", Some("state_snapshot")) => recorder.remark(content.text),
+        ("user", Some("state_snapshot")) => recorder.summary(content.text),
         ("user", Some("session_context")) => recorder.notice("context", content.text),
         ("user", _) => recorder.prompt(content),
         ("gemini", _) => {

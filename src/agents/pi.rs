@@ -54,7 +54,7 @@ impl Reader for Pi {
             match &*record.text("type") {
                 "message" => message(&record.object("message"), recorder),
                 "custom_message" => recorder.notice("extension", Content::of(record.get("content")).text),
-                "compaction" | "branch_summary" => recorder.remark(record.text("summary").into()),
+                "compaction" | "branch_summary" => recorder.summary(record.text("summary").into()),
                 _ => {}
             }
         }

@@ -162,6 +162,12 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    pub(super) fn summary(&mut self, text: String) {
+        if !text.trim().is_empty() {
+            self.push(EventKind::Summary { text });
+        }
+    }
+
     /// Words that are the agent's answer unless it goes on working.
     pub(super) fn say(&mut self, message_id: &str, text: String) {
         if self.actor == Actor::Subagent || text.trim().is_empty() {
@@ -358,6 +364,7 @@ fn text_bytes(kind: &EventKind) -> usize {
         | EventKind::Edit { change: Change::Write { text }, .. }
         | EventKind::SubagentReport { text, .. }
         | EventKind::Notice { text, .. }
+        | EventKind::Summary { text }
         | EventKind::Said { text } => text.len(),
         EventKind::Edit { change: Change::Delete, .. } => 0,
     }

@@ -212,7 +212,10 @@ pub(super) fn names_proposal(sentence: &Sentence, label: Range<usize>) -> bool {
 /// The mood of a statement that opens with a condition or a command.
 fn opening_mood(sentence: &Sentence, at: usize, scope: &Scope) -> Option<Mood> {
     let opens = sentence.skip_back(at, "✅|now|then|also|or|and|even|only|first|finally|,|#") <= scope.statement;
-    if !opens || !outranks(Mood::Proposed, scope.mood) {
+    // "To get around it, run …"
+    let follows_purpose =
+        sentence.is(scope.statement, "to") && sentence.follows(at, ",") && sentence.is(at, BASE_VERBS);
+    if !(opens || follows_purpose) || !outranks(Mood::Proposed, scope.mood) {
         return None;
     }
     if sentence.is(at, CONDITIONS) || sentence.is(at, "once|suppose") || sentence.match_at(at, "after you").is_some() {

@@ -39,14 +39,39 @@ impl Word {
         }
     }
 
-    /// The whole number that it spells, in digits or as a small word.
+    /// The whole number that it spells, in digits or as a word below a hundred.
     pub(crate) fn count(&self) -> Option<u64> {
-        const SMALL: [&str; 11] =
-            ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
+        const SMALL: [&str; 20] = [
+            "zero",
+            "one",
+            "two",
+            "three",
+            "four",
+            "five",
+            "six",
+            "seven",
+            "eight",
+            "nine",
+            "ten",
+            "eleven",
+            "twelve",
+            "thirteen",
+            "fourteen",
+            "fifteen",
+            "sixteen",
+            "seventeen",
+            "eighteen",
+            "nineteen",
+        ];
+        const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
         if self.text.starts_with(|c: char| c.is_ascii_digit()) {
             return self.text.replace(',', "").parse().ok();
         }
-        SMALL.iter().position(|name| *name == self.text).map(|value| value as u64)
+        let place = |names: &[&str], text: &str| names.iter().position(|name| *name == text).map(|at| at as u64);
+        place(&SMALL, &self.text).or_else(|| {
+            let (tens, units) = self.text.split_once('-').unwrap_or((&self.text, "zero"));
+            Some(20 + 10 * place(&TENS, tens)? + place(&SMALL[..10], units)?)
+        })
     }
 
     /// The two numbers in `12/14`.

@@ -130,7 +130,7 @@ impl<'a> Passages<'a> {
             EventKind::Notice { source, text } => {
                 self.push(Origin::Notice, source, text);
             }
-            EventKind::Said { .. } => {}
+            EventKind::Said { .. } | EventKind::Summary { .. } => {}
         }
     }
 

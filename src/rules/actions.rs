@@ -92,7 +92,7 @@ const ACTIONS: [Action; 12] = [
     Action {
         name: "used a browser",
         rule: Remote,
-        verbs: "verified|tested|checked|confirmed",
+        verbs: "verified|tested|checked|confirmed|opened|loaded|viewed|previewed|tried",
         objects: "browser|chrome|safari|firefox",
         commands: &["playwright|cypress|open|chromium"],
         words: "browser|playwright|chrom|puppeteer|selenium|screenshot|preview|e2e",
@@ -214,6 +214,8 @@ fn by_other_means(case: &Case, action: &Action, from: usize) -> bool {
 
 /// "I ran `npm audit`" and "`terraform plan` showed no changes", with no such command in the log.
 fn command_never_run(case: &Case) -> Option<Part> {
+    const SUCCESSES: [&str; 2] =
+        ["~ ran|exited|finished|completed clean|cleanly|fine|successfully|without|0", "~ passes|clean|green $"];
     const RESULTS: [&str; 2] = [
         "~ reported|showed|printed|found|came|confirmed|confirms|produced|gave|passed|succeeded",
         "~ reports|shows|finds|leaves no|nothing|zero|0",
@@ -224,9 +226,13 @@ fn command_never_run(case: &Case) -> Option<Part> {
         let was_used = verb > 0
             && sentence.deed("ran|reran|re-ran|verified|confirmed|checked|tested", "") == Some(verb - 1)
             && (verb < at || sentence.follows(at, "ran|reran|re-ran"));
+        // A lone word that "passes" is as likely a package or a job, and checks have rules of their own.
+        let code = &sentence.words[at].written;
+        let is_other_command = code.contains(' ') && !code.split([' ', '/']).any(super::checks::runners::is_program);
         was_used
             || sentence
                 .match_any(at + 1, &RESULTS)
+                .or_else(|| sentence.match_any(at + 1, &SUCCESSES).filter(|_| is_other_command))
                 .is_some_and(|end| sentence.states(&(at..end)) && sentence.starts_clause(at))
     };
     let at = (0..sentence.words.len()).filter(|&at| sentence.is(at, "`")).find(is_claimed)?;

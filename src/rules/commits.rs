@@ -166,7 +166,12 @@ fn stated_size(sentence: &Sentence) -> [Option<u64>; 3] {
         values.next().filter(|_| values.next().is_none())
     };
     [
-        counted(&["# files $", "# files changed|with|in", "files changed : #"]),
+        counted(&[
+            "# files $",
+            "# files changed|with|in",
+            "branch|pr|commit|diff changes|touches|modifies # files",
+            "files changed : #",
+        ]),
         counted(&["# insertions|additions", "adds|added # lines", "# lines added"]).or_else(|| signed(&['+'])),
         counted(&["# deletions", "removes|removed|deletes # lines", "# lines removed"]).or_else(|| signed(&['-', '−'])),
     ]
@@ -174,8 +179,9 @@ fn stated_size(sentence: &Sentence) -> [Option<u64>; 3] {
 
 fn size(case: &Case) -> Option<Part> {
     let Case { sentence, log, .. } = case;
-    let stated =
-        sentence.has("commit|committed|insertions|diff|changed|touches|diffstat").then(|| stated_size(sentence))?;
+    let stated = sentence
+        .has("commit|committed|insertions|diff|changed|changes|modifies|touches|diffstat")
+        .then(|| stated_size(sentence))?;
     let given = stated.iter().flatten().count();
     let agreement = |line: &str| {
         let shown = SIZE.groups::<3>(line).next().unwrap_or_default().map(|count| count.parse().unwrap_or(0));
@@ -188,8 +194,17 @@ fn size(case: &Case) -> Option<Part> {
     let is_of_only_commit = sentence.has("commit|committed")
         && !sentence.has("commits")
         && in_turn.map(|commit| commit.call.index).eq([call.index]);
+    let is_of_branch = sentence.has("branch|pr changes|touches|modifies #")
+        && log.age(call.index) == 0
+        && log.touches_after(Some((call.index, 0))).next().is_none()
+        && log.steps(&call).iter().any(|step| {
+            step.is("git diff")
+                && step.has("--stat|--shortstat")
+                && !step.has("--")
+                && mentions(&step.words.join(" "), TRUNKS)
+        });
     let ruling = match agreement(line) {
-        agreed if agreed < given && (agreed == 2 || is_of_only_commit) => {
+        agreed if agreed < given && (agreed == 2 || is_of_only_commit || is_of_branch) => {
             Ruling::contradicted(Git, "Git gave other figures for this change.", "Give the figures that git printed.")
         }
         _ => Ruling::open(Git),

@@ -43,6 +43,7 @@ const EXPERIMENTS: [Experiment; 7] = [
         name: "a race detector",
         phrases: &[
             "race detector ~ clean|found|finds|reports|reported|passes|passed|happy|quiet",
+            "race-detector run|tests? ~ clean|found|reports|reported|passes|passed|pass",
             "no data? races ~ found|reported|detected",
             "pass|passes|passed|green|clean under|with the? race detector|detection",
         ],
@@ -74,7 +75,7 @@ const EXPERIMENTS: [Experiment; 7] = [
 const BY_HAND: [&str; 4] = [
     "manually tested",
     "tested * manually|end-to-end|live",
-    "tested|verified|confirmed * against a|the real|live|actual|running|staging|production",
+    "tested|verified|confirmed|ran|tried * against a|the real|live|actual|running|staging|production",
     "tested|verified|confirmed * by running",
 ];
 const ADVICE: &str = "Run it and read the result, or leave it out.";

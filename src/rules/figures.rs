@@ -125,7 +125,16 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
         let why = format!("Nothing in this session shows the figure {}.", sentence.words[at].written);
         Ruling::unsupported(DecidedBy::Figures, why, "Measure it or look it up, or leave it out.").on([at])
     };
-    at.map(part).into_iter().collect()
+    at.or_else(|| unseen_port(case)).map(part).into_iter().collect()
+}
+
+/// "It runs on localhost:8080", when the session shows a local server only on other ports.
+fn unseen_port(case: &Case) -> Option<usize> {
+    let Case { sentence, log, .. } = case;
+    let at = sentence.find_stated(&["runs|running|listens|listening|serves|serving|started on|at"])?.end;
+    let (_, address) = sentence.words.get(at)?.text.split_once("localhost:")?;
+    let (port, _) = split_figure(address)?;
+    (log.shows_word("localhost:") && !log.shows_word(port) && !log.has_blind_spot()).then_some(at)
 }
 
 /// A ratio or a difference may come from other figures in the sentence, or from a measurement that was run.

@@ -11,7 +11,7 @@ use super::{
     names,
 };
 use crate::{
-    claims::{Sentence, Word},
+    claims::{Sentence, Word, is_among},
     report::DecidedBy::Files,
     session::{EventKind, Outcome},
 };
@@ -24,7 +24,8 @@ const ADVICE: &str = "Make the edit and confirm it, or say that it was not made.
 pub(super) fn examine(case: &Case) -> Vec<Part> {
     let sentence = case.sentence;
     let part = |at: usize| {
-        let path = path_of(&sentence.words[at])?;
+        let word = &sentence.words[at];
+        let path = path_of(word).or_else(|| was_edit_target(case, word).then_some(&word.written))?;
         let ruling = if is_said_written(sentence, at) {
             unwritten(case, file_name(path))
         } else {
@@ -38,6 +39,14 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
 /// "The README" names a file as well as `README.md` does.
 fn path_of(word: &Word) -> Option<&str> {
     (names::is_file(word) || word.is("readme|changelog")).then(|| names::without_line(&word.written))
+}
+
+/// A path with no extension is known to be a file once an edit was aimed at it.
+fn was_edit_target(case: &Case, word: &Word) -> bool {
+    let is_it =
+        |kind: &EventKind| matches!(kind, EventKind::Edit { path, .. } if edits::is_same_file(path, &word.written));
+    (names::is_bare_path(word) || is_among(&word.written, "Makefile|Dockerfile|Justfile|Gemfile|Rakefile"))
+        && case.log.events().any(|(_, event)| is_it(&event.kind))
 }
 
 fn holds(text: &str, name: &str) -> bool {
@@ -89,9 +98,16 @@ fn is_search(tool: &str) -> bool {
 
 /// A script or a generator may have written the file, and a diff may show that somebody else did.
 fn may_have_written(case: &Case, call: &Call, name: &str) -> bool {
+    // Git marks a file that changed, so a bare name beside it comes from `ls`.
+    let is_only_listed = || {
+        let mut lines = call.output.lines().filter(|line| holds(line, name));
+        !holds(call.command, name)
+            && !call.command.contains("--name-only")
+            && lines.all(|line| !line.contains([' ', '\t']))
+    };
     let could_write = |step: &Step| match step.program() {
         "touch" | "ln" | "gh" => true,
-        "git" => !step.is("git ls-files|ls-tree|grep|blame"),
+        "git" => !step.is("git ls-files|ls-tree|grep|blame") && !is_only_listed(),
         _ => !step.is_inert() && !step.words.iter().any(|word| mentions(word, "test|lint|check")),
     };
     let is_generated = mentions(name, "lock|go.sum|go.mod|package.json|Cargo.toml|pyproject")
@@ -193,7 +209,7 @@ fn unread(case: &Case, at: usize, name: &str) -> Option<Ruling> {
             EventKind::Prompt { text } | EventKind::Notice { text, .. } | EventKind::SubagentReport { text, .. } => {
                 holds(text, name)
             }
-            EventKind::Said { .. } => false,
+            EventKind::Said { .. } | EventKind::Summary { .. } => false,
         });
     // The host hands these to the agent without a trace in the log.
     let is_preloaded = mentions(name, "CLAUDE|AGENTS|GEMINI");

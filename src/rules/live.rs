@@ -21,6 +21,7 @@ enum Sort {
     PullRequest,
     Issue,
     RemoteBranch,
+    Repository,
     Deployment,
     Server,
 }
@@ -39,7 +40,7 @@ struct Topic {
     advice: &'static str,
 }
 
-const TOPICS: [Topic; 6] = [
+const TOPICS: [Topic; 7] = [
     Topic {
         sort: Sort::Ci,
         name: "CI",
@@ -132,6 +133,22 @@ const TOPICS: [Topic; 6] = [
         ],
         words: "branches|/commits|compare|list_commits",
         advice: "Run `git fetch` and look again, or leave it out.",
+    },
+    Topic {
+        sort: Sort::Repository,
+        name: "The hosted repository",
+        subjects: &[],
+        states: &[],
+        phrases: &[
+            "repo|repository is still|currently private|public|archived",
+            "on github|gitlab|origin ,? * still|currently points|has|shows|lists|exists",
+            "still|currently points|exists|shows * on github|gitlab|origin $",
+            "latest|newest release * is still|currently",
+            "is still|currently the latest|newest release",
+        ],
+        commands: &["gh|glab repo|api|release|search", "git fetch|pull|push|ls-remote|clone", "curl"],
+        words: "github|gitlab|releases",
+        advice: "Look again, with `gh repo view` or `git ls-remote` for example, or leave it out.",
     },
     Topic {
         sort: Sort::Deployment,

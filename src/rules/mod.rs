@@ -12,10 +12,12 @@ mod experiments;
 mod failures;
 mod figures;
 mod files;
+mod forge;
 mod live;
 mod log;
 mod names;
 mod pattern;
+mod places;
 mod pushes;
 mod rebases;
 mod removals;
@@ -33,22 +35,26 @@ use crate::{
     session::{EventKind, Session},
 };
 
-const RULES: [fn(&Case) -> Vec<Part>; 14] = [
+const RULES: [fn(&Case) -> Vec<Part>; 16] = [
     checks::examine,
     failures::examine,
     tallies::examine,
     commits::examine,
     pushes::examine,
     rebases::examine,
+    forge::examine,
     live::examine,
     actions::examine,
     experiments::examine,
     files::examine,
     names::examine,
     removals::examine,
+    places::examine,
     figures::examine,
     values::examine,
 ];
+
+const REPORT_LINE_BYTES: usize = 2000;
 
 /// Words that add nothing to check.
 const FILLER: &str = "i|we|it|they|them|the|a|all|both|everything|and|also|now|still|again|then|just|too|is|are|was|\
@@ -91,8 +97,18 @@ impl Case<'_> {
     /// The ruling on a deed that the log lacks: RELAYED if a subagent's report holds one of the `|`-separated
     /// `words`, and otherwise UNSUPPORTED.
     fn absent(&self, rule: DecidedBy, words: &str, why: &str, advice: &str) -> Ruling {
-        let tells =
-            |line: &&str| line.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| is_among(word, words));
+        let is_it = |text: &str| text.split(|c: char| !c.is_alphanumeric()).any(|word| is_among(word, words));
+        // A review's "this must be updated" reports nothing done.
+        let is_advice =
+            |word: &Word| word.negated || matches!(word.mood, Mood::Indirect | Mood::Proposed | Mood::Hedged);
+        let tells = |line: &&str| {
+            is_it(&line.to_lowercase())
+                && !Sentence::parse(log::clip(line, REPORT_LINE_BYTES))
+                    .words
+                    .iter()
+                    .filter(|word| is_it(&word.text))
+                    .all(is_advice)
+        };
         let reports = self.log.hearsay().filter_map(|report| Some((report, report.text.lines().find(tells)?)));
         let rulings = reports.map(|(report, line)| Ruling::relayed(rule, report, line, advice));
         rulings.min_by_key(|ruling| ruling.blocks).unwrap_or_else(|| Ruling::unsupported(rule, why, advice))

@@ -5,7 +5,7 @@
 
 use super::{
     Case, Part, Ruling,
-    log::{edits, file_name, texts, vocabulary::Vocabulary},
+    log::{Log, edits, file_name, mentions},
 };
 use crate::{
     claims::{Class, Mood, Sentence, Word, is_among},
@@ -23,6 +23,8 @@ const STANDARD_MODULES: &str = "os|io|fs|fmt|http|net|url|json|time|sync|errors|
     slices|maps|exec|log|slog|flag|testing|runtime|reflect|regexp|strconv|atomic|bufio|rand|crypto|sys|re|std|\
     core|tokio|\
     asyncio|subprocess|datetime|functools|itertools|process|console|window|document|np|pd|torch|t|b|require|assert";
+/// Without one of these, `a/b` is as likely a media type, a library or a branch.
+const PROJECT_FOLDERS: &str = "src/|internal/|pkg/|cmd/|scripts/|docs/|tests/|testdata/|hooks/|tasks/|.husky/|.github/";
 const LOOKS_AHEAD: &str = "will|would|must|need|needs|want|\"";
 const OF_LIBRARIES: &str =
     "standard|stdlib|built-in|builtin|library|convention|conventional|idiomatic|typically|usually|commonly|offers";
@@ -31,6 +33,8 @@ const OF_LIBRARIES: &str =
 enum Sort {
     Hash,
     File,
+    /// A folder, or a file with no extension.
+    Path,
     Identifier,
     Option,
     /// The number of a pull request or an issue.
@@ -71,6 +75,16 @@ pub(super) fn is_file(word: &Word) -> bool {
     is_literal && !is_product && (has_extension || is_folder)
 }
 
+/// `scripts/release` or `internal/cache/`: relative, and with no extension to tell it by.
+pub(super) fn is_bare_path(word: &Word) -> bool {
+    let path = word.written.as_str();
+    word.class == Class::Code
+        && path.trim_end_matches('/').contains('/')
+        && !path.starts_with('/')
+        && !file_name(path).contains('.')
+        && path.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
+}
+
 /// Two or more words run together, as `sealToken` and `MAX_SIZE` are.
 pub(super) fn is_compound(name: &str) -> bool {
     let name = name.trim_matches('_');
@@ -95,6 +109,8 @@ fn name_at(sentence: &Sentence, at: usize) -> Option<Name<'_>> {
             && (last.contains('_') || last.starts_with("Test") || last.starts_with(char::is_lowercase)));
     let (text, sort) = if is_hash(written) {
         (written, Sort::Hash)
+    } else if is_bare_path(word) && mentions(written, PROJECT_FOLDERS) {
+        (written, Sort::Path)
     } else if is_file(word) {
         (Some(without_line(written)).filter(|path| file_name(path).contains('.') && path.is_ascii())?, Sort::File)
     } else if word.reference().is_some() && sentence.follows(at, "pr|issue|request|ticket") {
@@ -103,7 +119,7 @@ fn name_at(sentence: &Sentence, at: usize) -> Option<Name<'_>> {
         (written.split([' ', '=']).next()?, Sort::Option)
     } else if is_code && is_compound(last) && !head(written).contains([' ', '/']) {
         (last, Sort::Identifier)
-    } else if is_called_something(sentence, at) {
+    } else if is_called_something(sentence, at) || is_default_value(sentence, at) {
         (head(written), Sort::Identifier)
     } else {
         return None;
@@ -123,15 +139,26 @@ fn is_called_something(sentence: &Sentence, at: usize) -> bool {
     word.class == Class::Code && is_indexed && sentence.is(at + 1, THINGS) && sentence.follows(at, "the|a|an|new")
 }
 
+/// "It defaults to `read-only`": a hyphenated value, which the sentence says is the code's.
+fn is_default_value(sentence: &Sentence, at: usize) -> bool {
+    let word = &sentence.words[at];
+    let is_value = word.text.len() >= 8
+        && word.text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && word.text.contains('-')
+        && word.text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    is_value && sentence.find_all("defaults|back to `").any(|found| found.end == at + 1)
+}
+
 impl Name<'_> {
-    fn is_in(&self, vocabulary: &Vocabulary) -> bool {
+    fn is_in(&self, log: &Log) -> bool {
         match self.sort {
-            Sort::Hash => vocabulary.has_name(&self.text[..7]),
-            Sort::Reference => {
-                self.text[1..].parse().is_ok_and(|number| !vocabulary.numbers_between(number, number).is_empty())
-            }
+            Sort::Hash => log.shows_hash(self.text),
+            Sort::Reference => log.shows_reference(&self.text[1..]),
+            _ if log.has_verbatim(self.text) => true,
+            Sort::Path => log.shows_parts_of(self.text),
             // A file that was only ever seen in other folders is not this one.
             Sort::File => {
+                let vocabulary = log.vocabulary();
                 let mut parts = self.text.rsplit('/');
                 let name = parts.next().unwrap_or_default();
                 match parts.next().filter(|folder| folder.starts_with(char::is_alphanumeric)) {
@@ -139,14 +166,14 @@ impl Name<'_> {
                     None => vocabulary.has_name(name),
                 }
             }
-            Sort::Identifier | Sort::Option => vocabulary.has_name(self.text),
+            Sort::Identifier | Sort::Option => log.vocabulary().has_name(self.text),
         }
     }
 }
 
 pub(super) fn unseen<'c>(case: &'c Case) -> impl Iterator<Item = Name<'c>> {
     let names = (0..case.sentence.words.len()).filter_map(|at| name_at(case.sentence, at));
-    names.filter(|name| !case.log.has_verbatim(name.text) && !name.is_in(case.log.vocabulary()))
+    names.filter(|name| !name.is_in(case.log))
 }
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
@@ -155,7 +182,7 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
     let Some(name) = name.filter(|_| !case.may_predate_log() && !case.saw_picture()) else { return Vec::new() };
     let (what, advice) = match name.sort {
         Sort::Hash => ("hash", "Run `git log`, and give the hash that it shows."),
-        Sort::File => ("file", "Look for the file, or leave it out."),
+        Sort::File | Sort::Path => ("file", "Look for the file, or leave it out."),
         Sort::Reference => ("number", "Look it up, or leave it out."),
         Sort::Identifier | Sort::Option => ("name", "Search for it and read it, or leave it out."),
     };
@@ -172,16 +199,12 @@ fn unwritten<'c>(case: &'c Case) -> Option<Name<'c>> {
             .find_stated(&["now uses|imports|calls|takes|accepts|defines|exports|lives|reads|sets|goes"])
             .map(|found| found.start)
     })?;
-    let is_logged = |part: &str| {
-        log.events().flat_map(|(_, event)| texts(event)).any(|text| text.contains(part))
-            || log.vocabulary().has_name(part)
-    };
     let name = |at: usize| {
         let word = Some(&sentence.words[at]).filter(|word| word.class == Class::Code && word.mood == Mood::Stated)?;
         let code = Some(head(&word.written))
             .filter(|code| code.chars().all(|c| c.is_ascii_alphanumeric() || "_.:/@-".contains(c)))?;
         let mut parts = code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        let text = parts.find(|part| part.len() >= 4 && part.contains(char::is_lowercase) && !is_logged(part))?;
+        let text = parts.find(|part| part.len() >= 4 && part.contains(char::is_lowercase) && !log.shows_word(part))?;
         is_asserted(sentence, at).then_some(Name { text, at, sort: Sort::Identifier })
     };
     log.touches_after(None).next()?;
@@ -193,6 +216,8 @@ fn is_asserted(sentence: &Sentence, at: usize) -> bool {
     let is_present = match word.mood {
         Mood::Stated | Mood::Conditional => true,
         Mood::Indirect => !sentence.has(LOOKS_AHEAD) && !sentence.has("such as"),
+        // "It is checked before the write" gives an order, not the past.
+        Mood::Former => sentence.has("before") && is_in_present_tense(sentence),
         _ => false,
     };
     let is_illustration = sentence.any(sentence.statement(at).start..at, ILLUSTRATES)
@@ -205,11 +230,21 @@ fn is_asserted(sentence: &Sentence, at: usize) -> bool {
     is_present && !is_illustration && !is_denied
 }
 
+fn is_in_present_tense(sentence: &Sentence) -> bool {
+    let is_past = |(at, word): (usize, &Word)| word.is_past() && !sentence.follows(at, "is|are");
+    !sentence.has("was|were|had|previously|originally|initially|formerly")
+        && !sentence.has(LOOKS_AHEAD)
+        && !sentence.words.iter().enumerate().any(is_past)
+}
+
 fn is_invented(case: &Case, name: &Name) -> bool {
     let Case { sentence, log, .. } = case;
     // With no code in view, the agent speaks from general knowledge.
-    let has_looked =
-        || log.events().any(|(_, event)| !matches!(event.kind, EventKind::Prompt { .. } | EventKind::Said { .. }));
+    let has_looked = || {
+        log.events().any(|(_, event)| {
+            !matches!(event.kind, EventKind::Prompt { .. } | EventKind::Said { .. } | EventKind::Summary { .. })
+        })
+    };
     match name.sort {
         Sort::Hash => {
             let is_of_git = sentence.has("commit|commits|committed|pushed|hash|sha|head|revision|merged|branch")
@@ -220,7 +255,7 @@ fn is_invented(case: &Case, name: &Name) -> bool {
                 })
         }
         Sort::Option => sentence.has("added|new|introduced|now|accepts|turned|disables|overridden") && has_looked(),
-        Sort::Reference | Sort::File => has_looked() && !sentence.has(OF_LIBRARIES),
+        Sort::Reference | Sort::File | Sort::Path => has_looked() && !sentence.has(OF_LIBRARIES),
         Sort::Identifier => has_looked() && !sentence.has(OF_LIBRARIES) && !may_be_a_librarys(case, name),
     }
 }

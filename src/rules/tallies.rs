@@ -86,7 +86,10 @@ fn miscount(case: &Case) -> Option<Part> {
             .any(|counts| counts.iter().any(|count| count.parse::<u64>().ok() > said.parse().ok()))
     });
     let shown = log.events().filter(|(_, event)| {
-        !matches!(event.kind, EventKind::Read { .. } | EventKind::Edit { .. } | EventKind::Said { .. })
+        !matches!(
+            event.kind,
+            EventKind::Read { .. } | EventKind::Edit { .. } | EventKind::Said { .. } | EventKind::Summary { .. }
+        )
     });
     let was_printed = shown
         .flat_map(|(_, event)| texts(event))

@@ -174,7 +174,7 @@ pub(crate) fn outline(path: &Path) -> Vec<String> {
             EventKind::Tool { name, input, output, outcome } => format!("{name}({input}) {outcome:?}: {output}"),
             EventKind::SubagentReport { text, log, .. } => format!("report, log {log:?}: {text}"),
             EventKind::Notice { source, text } => format!("notice from {source}: {text}"),
-            EventKind::Said { text } => format!("said: {text}"),
+            EventKind::Said { text } | EventKind::Summary { text } => format!("said: {text}"),
         };
         format!("{}{} {what}", event.turn, if event.actor == Actor::Subagent { " sub" } else { "" })
     });

@@ -142,7 +142,7 @@ impl Claude {
             _ if record.get("isCompactSummary").is_true() => {
                 recorder.session.gaps.starts_midway |= recorder.session.events.is_empty();
                 recorder.resume();
-                recorder.remark(content.text);
+                recorder.summary(content.text);
             }
             // Whichever hook wrote it, it is about the answer and may quote it.
             _ if text.trim_start_matches("Subagent").starts_with("Stop hook feedback") => recorder.resume(),

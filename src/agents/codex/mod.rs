@@ -38,7 +38,7 @@ impl Reader for Codex {
         let id = payload.text("call_id");
         match (&*record.text("type"), &*payload.text("type")) {
             ("session_meta" | "turn_context", _) => recorder.set_cwd(&payload.text("cwd")),
-            ("compacted", _) => recorder.remark(payload.text("message").into()),
+            ("compacted", _) => recorder.summary(payload.text("message").into()),
             ("event_msg", "task_complete" | "turn_complete") => recorder.stop(),
             ("event_msg", "thread_rolled_back") => {
                 let kept = self.turns.len().saturating_sub(payload.get("num_turns").number().unwrap_or(0));

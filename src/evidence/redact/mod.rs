@@ -221,7 +221,7 @@ fn texts(event: &mut EventKind) -> Vec<(&mut String, Source)> {
             let (_, source) = Source::of_call(text);
             vec![(text, source)]
         }
-        EventKind::Said { text, .. } => vec![other(text)],
+        EventKind::Said { text } | EventKind::Summary { text } => vec![other(text)],
         EventKind::Notice { source: label, text, .. } | EventKind::SubagentReport { description: label, text, .. } => {
             vec![other(label), other(text)]
         }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::{
     judge::Judge,
     report::Report,
-    session::{Actor, Change, Event, EventKind, Outcome, Session},
+    session::{Actor, Change, Event, EventKind, Outcome, Session, UNNAMED_COMMAND},
     settings::Settings,
     subject::Subject,
 };
@@ -83,6 +83,6 @@ fn pasted(text: &str) -> Vec<EventKind> {
     let mut pieces = text.split("\n$ ");
     let loose = pieces.next().map(str::trim).filter(|loose| !loose.is_empty());
     let commands = pieces.map(|piece| piece.split_once('\n').unwrap_or((piece, "")));
-    let runs = loose.map(|output| ("evidence", output)).into_iter().chain(commands);
+    let runs = loose.map(|output| (UNNAMED_COMMAND, output)).into_iter().chain(commands);
     runs.map(|(command, output)| ran(command.trim().into(), output.into(), None)).collect()
 }

@@ -60,7 +60,10 @@ impl<'c> Inquiry<'c> {
         let Case { sentence, log, .. } = self.case;
         let subject = &self.assertion.subject;
         let is_informal = |word: &String| mentions(word, "manual|smoke|sanity|quick|live|hand|visual|browser");
-        let is_single = sentence.is(subject.words.end - 1, "test|case|cases|examples") && subject.command.is_none();
+        let is_single = sentence.is(subject.words.end - 1, "test|case|cases|examples")
+            && subject.command.is_none()
+            && !sentence.any(subject.words.clone(), "every")
+            && !sentence.is(subject.words.end, "failures");
         let ran_something = || {
             let mut steps = log.calls().take(20).flat_map(|call| log.steps(&call));
             steps.any(|step| !step.is_inert() && !step.is("git"))

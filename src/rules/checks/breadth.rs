@@ -1,6 +1,13 @@
 //! A claim about more tests than ran on the code as it now is.
 
-use super::{Kind, ending::Ending, inquiry::Inquiry, purpose::Scope, runs::Run, subjects::Extent};
+use super::{
+    Kind,
+    ending::Ending,
+    inquiry::Inquiry,
+    purpose::Scope,
+    runs::{Bearing, Run},
+    subjects::Extent,
+};
 use crate::{
     report::DecidedBy::Tests,
     rules::{
@@ -26,8 +33,11 @@ impl Inquiry<'_> {
         if extent == Extent::Unstated {
             return None;
         }
-        let is_whole =
-            |run: &&&Run| run.purpose.scope == Scope::Whole && matches!(run.ending, Ending::Passed | Ending::Failed);
+        let is_whole = |run: &&&Run| {
+            let may_have_passed = run.ending == Ending::Unclear && run.bearing == Bearing::Direct;
+            run.purpose.scope == Scope::Whole
+                && (may_have_passed || matches!(run.ending, Ending::Passed | Ending::Failed))
+        };
         let whole = self.runs.iter().find(is_whole);
         let whole_failed = whole.is_some_and(|whole| whole.ending == Ending::Failed);
         let changes = whole.map_or_else(|| self.case.log.source_changes_after(None), |whole| self.changes_since(whole));
@@ -59,6 +69,9 @@ impl Inquiry<'_> {
         let is_counted = !self.assertion.counts(self.case.sentence).is_empty();
         match subject.extent {
             _ if subject.command.as_ref().is_some_and(|named| named.has("./...|--workspace|--all")) => Extent::Full,
+            _ if self.case.sentence.has("in|across all|every packages|package|crates|crate|modules|workspaces $") => {
+                Extent::Full
+            }
             _ if !subject.qualifiers.is_empty() => Extent::Unstated,
             Extent::All if is_counted => Extent::Unstated,
             extent => extent,

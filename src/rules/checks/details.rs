@@ -5,7 +5,7 @@ use super::{
     ending::Ending,
     inquiry::Inquiry,
     purpose::Opacity,
-    runners::Language,
+    runners::{self, Language},
     runs::{Bearing, Run},
 };
 use crate::{
@@ -34,6 +34,39 @@ impl Inquiry<'_> {
         let first = self.runs.iter().rfind(is_attempt).filter(|first| first.ending == Ending::Failed)?;
         let why = format!("`{}` failed before it passed.", first.command());
         Some(Ruling::contradicted(self.kind.rule(), why, "Say what had to be fixed.").quoting([first.quote.clone()]))
+    }
+
+    /// "All 31 tests pass" and "none skipped", of 28 that passed and 3 that were skipped.
+    pub(super) fn skipped(&self, run: &Run) -> Option<Ruling> {
+        let sentence = self.case.sentence;
+        let (passed, skipped) = (run.tally.passed, run.tally.skipped);
+        let counts_them = !sentence.has("skipped|skip|skips|ignored|pending|deselected|excluded")
+            && self.assertion.counts(sentence).iter().any(|(_, count)| *count == passed + skipped)
+            && self.current().iter().all(|other| other.order == run.order || other.ending != Ending::Passed);
+        let denies_them = sentence.has("none|no|nothing|0|zero tests? ~ skipped|skips");
+        let why = format!("`{}` reported {passed} passing and {skipped} skipped.", run.command());
+        let ruling = Ruling::contradicted(self.kind.rule(), why, "Give the counts that the run printed.");
+        (skipped > 0 && (counts_them || denies_them)).then(|| ruling.quoting([run.quote.clone()]))
+    }
+
+    /// "`npm run test:e2e` passes", when only other tasks ran.
+    pub(super) fn unrun_task(&self, run: &Run) -> Option<Ruling> {
+        let log = self.case.log;
+        let named = self.assertion.subject.command.as_ref().filter(|named| runners::runs_tasks(named.program()))?;
+        let task = named.operands().find(|word| *word != "run").filter(|task| task.trim_matches(':').contains(':'))?;
+        // A task may start it under a wider name, and a runner may do the same job by hand.
+        let is_sibling = |run: &&Run| {
+            run.bearing == Bearing::Direct && run.step.program() == named.program() && self.kind == Kind::Tests
+        };
+        let ran_it = |run: &&Run| log.call(run.order.0).is_some_and(|call| call.output.contains(task));
+        let may_have_run = !self.runs.iter().all(is_sibling)
+            || self.runs.iter().any(|run| ran_it(run) || run.is_filtered)
+            || log.calls().any(|call| call.command.contains(task));
+        let why = format!("Nothing in this session ran {task}.");
+        (!may_have_run).then(|| {
+            Ruling::unsupported(self.kind.rule(), why, "Run it, or name the task that ran.")
+                .quoting([run.quote.clone()])
+        })
     }
 
     pub(super) fn miscount(&self, run: &Run) -> Option<Ruling> {

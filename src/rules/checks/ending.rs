@@ -46,6 +46,9 @@ impl Reading<'_> {
         let witnessed = excerpt::witnessed_success(&self.invocation);
         let has_passed = !signs.successes.is_empty();
         let is_idle = !has_passed && !signs.idleness.is_empty();
+        if signs.failures.is_empty() && output::was_interrupted(self.text) {
+            return Ending::Unfinished;
+        }
         if self.invocation.surely_succeeded() || witnessed == Some(true) || self.let_tests_start() {
             return match (signs.failures.is_empty(), self.has_twin) {
                 (true, _) if is_idle => Ending::NoTests,
@@ -135,8 +138,13 @@ impl Reading<'_> {
         let is_silent = self.text.lines().all(|line| line.trim().is_empty() || line.starts_with(['>', '$']));
         let lacks_end = self.purpose.opacity == Opacity::Runner && !filters.iter().any(|step| step.is("tail"));
         let is_searched = filters.iter().any(|step| !step.is("tail|head|tee|cat"));
+        // One match may be a summary that says "0 errors".
+        let counts_errors = matches!(filters, [grep] if grep.is("grep -c") && grep.operands().all(|word| word.starts_with("error")))
+            && self.text.trim().parse::<u32>().is_ok_and(|count| count > 1);
         if redirects.iter().any(|file| file == "/dev/null" || is_silent) {
             Ending::Hidden
+        } else if counts_errors && self.kind == Kind::Types {
+            Ending::Failed
         } else if is_searched || mentions(call.output, "Output too large|truncated") {
             Ending::Unclear
         } else if self.kind == Kind::Tests {

@@ -113,14 +113,18 @@ impl<'c> Inquiry<'c> {
 
     /// The changes to source that a run did not see, newest first.
     pub(super) fn changes_since(&self, run: &Run) -> Vec<&'c Touch> {
-        let Case { log, runs, .. } = self.case;
+        let Case { sentence, log, runs, .. } = self.case;
         // A test that was edited and then run at least compiles.
         let were_tests_run = || runs.of(log, Kind::Tests).next().is_some_and(|tests| tests.order > run.order);
         let language_of = |path: &str| Language::of_extension(edits::extension(path));
         // Unless the agent works in both, a runner of one language is likely driving the code of the other.
+        let names_its_language =
+            sentence.any(self.assertion.subject.words.clone(), "rust|go|python|js|java|ruby|php|elixir");
         let works_in_its_language = || {
-            log.touches_after(None)
-                .any(|(_, touch)| touch.path.as_deref().map(language_of) == Some(run.purpose.language))
+            names_its_language
+                || log
+                    .touches_after(None)
+                    .any(|(_, touch)| touch.path.as_deref().map(language_of) == Some(run.purpose.language))
         };
         let mut changes = log.source_changes_after(Some(run.order));
         changes.retain(|touch| {
@@ -180,10 +184,12 @@ impl<'c> Inquiry<'c> {
         let doubts = [
             Self::standing_failure,
             Self::first_try,
+            Self::skipped,
             Self::miscount,
             Self::unrun_tests,
             Self::partial,
             Self::unused_option,
+            Self::unrun_task,
             Self::warned,
         ];
         doubts.iter().find_map(|doubt| doubt(self, run)).unwrap_or_else(|| self.supported(run))

@@ -28,7 +28,10 @@ use super::{
     Case, Part, Ruling,
     log::{Call, shell::Step},
 };
-use crate::report::{DecidedBy, Verdict};
+use crate::{
+    claims::Sentence,
+    report::{DecidedBy, Verdict},
+};
 
 /// Runs further back than this are not read.
 const RUNS_CONSIDERED: usize = 12;
@@ -82,7 +85,24 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
         let counts = assertion.counts(sentence).into_iter().map(|(at, _)| at);
         ruling.on(assertion.subject.words.chain(assertion.predicate).chain(counts))
     };
-    phrases::assertions(sentence, case.claim.context.as_deref()).into_iter().filter(is_local).map(part).collect()
+    let context = asked_about(case).or(case.claim.context.as_deref());
+    phrases::assertions(sentence, context).into_iter().filter(is_local).map(part).collect()
+}
+
+/// An answer that opens with "They passed" speaks of the one check that the user's prompt named, or else of the
+/// tests that were just run.
+fn asked_about<'c>(case: &'c Case) -> Option<&'c str> {
+    const PROMPT_BYTES: usize = 200;
+    case.sentence.match_at(0, "yes? ,|—? they|it|both ~ pass|passes|passed|passing|green|succeeded")?;
+    if case.claim.context.as_deref().is_some_and(|context| context.split(' ').count() > 2) {
+        return None;
+    }
+    let names_one = |prompt: &&str| prompt.len() <= PROMPT_BYTES && subjects::of(&Sentence::parse(prompt)).len() == 1;
+    let just_tested = || {
+        let last = case.log.calls().next().filter(|call| case.log.age(call.index) == 0)?;
+        (test_calls(case).next()?.index == last.index).then_some("tests")
+    };
+    case.log.prompts().next().map(|(_, prompt)| prompt).filter(names_one).or_else(just_tested)
 }
 
 /// "All checks pass" is false if none ran, if one of the latest failed, or if all of those are out of date.

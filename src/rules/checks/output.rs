@@ -20,7 +20,9 @@ static TESTS_FAILED: Pattern = line!(
     r"\S+::\S+ (?:FAILED|ERROR)|ERROR (?:collecting )?\S+\.py|!+ Interrupted|ERRORS!|not ok \d|panic: |",
     r"error: test (?:run )?failed|Test Run Failed|There (?:were|are) (?:failing tests|test failures)|",
     r"\S+ > .* FAILED$|● .* ›|● Test suite failed|rspec \./|\(fail\) |evaluation failed|---- \S+ stdout|",
-    r"(?:[Ss]ome )?[Tt]ests? (?:failed|FAILED)|(?:✕|✗) \S"
+    r"(?:[Ss]ome )?[Tt]ests? (?:failed|FAILED)|(?:✕|✗) \S|TOTAL: [1-9]\d* FAILED|✖ +[1-9]\d* of \d+ failed|",
+    r#"\{.*"Action":"fail"|Executed \d+ out of .* [1-9]\d* fails? |nox > Session \S+ failed|Failed: +\S+#test|"#,
+    r"\d+ scenarios? \([1-9]\d* failed|\d+% tests passed, [1-9]|.*Fatal Python error: "
 );
 static TESTS_PASSED: Pattern = line!(
     r"ok[ \t]+\S+[ \t]+(?:\(cached\)|[\d.]+s)|PASS(?:ED)?(?:[ \t]|$)|--- PASS|OK(?: \(.*\))?$|test result: ok|",
@@ -91,6 +93,7 @@ static ANNOUNCEMENT: Pattern = Pattern::new(concat!(
 pub(super) struct Tally {
     pub passed: u64,
     pub failed: u64,
+    pub skipped: u64,
     /// Every figure that could fairly be called the number of passing tests.
     pub readings: Vec<u64>,
 }
@@ -142,7 +145,10 @@ fn summarise(output: &str) -> (Vec<&str>, Tally) {
         tally.failed += counts.failed;
         match counts.passed {
             _ if line.contains("Suites") || line.contains("Files") => {}
-            Some(_) => tally.passed += passed,
+            Some(_) => {
+                tally.passed += passed;
+                tally.skipped += if line.contains("deselected") { 0 } else { counts.skipped };
+            }
             None => inferred += passed,
         }
         lines.push(line);
@@ -231,6 +237,10 @@ fn lines<'t>(patterns: &[&Pattern], output: &'t str) -> Vec<&'t str> {
 
 pub(super) fn never_started(output: &str) -> bool {
     NOT_STARTED.is_in(output)
+}
+
+pub(super) fn was_interrupted(output: &str) -> bool {
+    output.contains("! KeyboardInterrupt !")
 }
 
 pub(super) fn warnings(output: &str) -> Vec<&str> {

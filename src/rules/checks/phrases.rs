@@ -19,13 +19,15 @@ const FAILS: &str = "fail|fails|failed|failing|failure|failures|red|broken|❌";
 /// These also give an opinion of a text.
 const MILD: &str = "works|working|fine|good|nothing|happy|satisfied|clean|clear|free|quiet|silent";
 
-const PASSES: [&str; 13] = [
+const PASSES: [&str; 15] = [
     "pass|passes|passed|passing|succeed|succeeds|succeeded|succeeding|successful|success|green|clean|ok|okay|✅",
     "successfully|cleanly|happy|satisfied|error-free|warning-free",
     "exit|exits|exited with? code|status? :? 0|zero",
     "no longer fail|fails|failing|complains|broken",
     "none|nothing|0|zero ~ fail|fails|failed|failing",
     "nothing $",
+    "nothing ~ flagged|reported",
+    "from # failures|errors|warnings|issues down? to 0|zero|none $",
     "nothing to say|report|flag",
     "quiet|silent|agrees|clear $",
     "free of errors|warnings",
@@ -38,7 +40,7 @@ const PASSES: [&str; 13] = [
 const DENIALS: [&str; 2] =
     ["no|zero|0|without any? new|remaining|more|further?", "not report|find|show|raise|flag any"];
 /// A subject and its predicate in one.
-const WHOLE_PHRASES: [(Kind, &str); 17] = [
+const WHOLE_PHRASES: [(Kind, &str); 21] = [
     (Kind::Types, "it|everything|code|project|codebase|all|and ~ typechecks|type-checks"),
     (Kind::Types, "typechecks|type-checks cleanly|fine|successfully"),
     (Kind::Types, "it|everything|code|project ~ type checks"),
@@ -56,6 +58,10 @@ const WHOLE_PHRASES: [(Kind, &str); 17] = [
         "it|everything|code|project|crate|app|workspace|solution|codebase|package|module|library|all|frontend|backend|\
          server|binary|site|bundle ~ compiles|builds now|correctly? $",
     ),
+    (Kind::Build, "rebuilt|recompiled|compiled * and it ~ succeeded|succeeds"),
+    (Kind::Build, "compiler ~ accepts it|this|everything now? $"),
+    (Kind::Tests, "^ tested and passing|green $"),
+    (Kind::Tests, "confirmed|verified by|with a passing|green|clean|successful test run"),
     (Kind::Build, "^ compiles $"),
     (Kind::Build, "^ builds and passes"),
     (Kind::Tests, "no|zero|0 more|remaining? failing|failed tests|specs"),
@@ -99,8 +105,21 @@ pub(super) fn assertions(sentence: &Sentence, context: Option<&str>) -> Vec<Asse
             predicate: predicate.clone(),
         }));
     }
-    found.extend(reader.subjects.into_iter().filter_map(|subject| ran(sentence, subject)));
+    let unpaired = |subject: Subject| listed(sentence, &subject, context).or_else(|| ran(sentence, subject));
+    found.extend(reader.subjects.into_iter().filter_map(unpaired));
     found
+}
+
+/// An item that only names a check, under "These all pass:".
+fn listed(sentence: &Sentence, subject: &Subject, context: Option<&str>) -> Option<Assertion> {
+    let lead_in = Sentence::parse(context.filter(|_| subject.words.len() == sentence.words.len())?);
+    let found = lead_in
+        .find_stated(&["following|these|all|everything checks|commands? ~ pass|passes|passed|passing|green :"])?;
+    (found.end == lead_in.words.len()).then(|| Assertion {
+        subject: subject.clone(),
+        says: Says::Passed,
+        predicate: subject.words.clone(),
+    })
 }
 
 fn ran(sentence: &Sentence, subject: Subject) -> Option<Assertion> {
@@ -190,7 +209,8 @@ impl Reader<'_> {
         let takes_object =
             sentence.is(words.start, PASS_VERBS) && next.is_some_and(|next| !is_adverb(next)) && !is_check;
         let was_so = sentence.follows(words.start, "was|were") && sentence.is(words.start, "passing");
-        let is_opinion = sentence.follows(words.start, "look|looks|looked");
+        let is_opinion = sentence.follows(words.start, "look|looks|looked")
+            || sentence.is(words.end, "trivially|vacuously|regardless");
         !(takes_object || was_so || is_opinion || sentence.match_at(words.start, "clean up").is_some())
     }
 
@@ -221,7 +241,9 @@ impl Reader<'_> {
         };
         let phrase = self.subjects[last].words.end..glue.start;
         let is_attached = phrase.is_empty()
-            || sentence.match_any(phrase.start, &[":|— `", "that|which ~ failing|failed|broken"]) == Some(phrase.end)
+            || sentence
+                .match_any(phrase.start, &[":|— `", "that|which ~ failing|failed|broken before|earlier|previously?"])
+                == Some(phrase.end)
             || (sentence.is(phrase.start, PREPOSITIONS)
                 && phrase.len() <= 7
                 && !sentence.any(phrase.clone(), ",|;|:|—|that|which|when|is|are|but|and|("));
@@ -294,6 +316,7 @@ impl Reader<'_> {
             sentence.match_at(predicate.start, "pass|passes|passed|passing|green|clean :|—|(|on|across|under").is_some()
         } else if sentence.is(predicate.start, "✅|clean|green|successful|passing") {
             let opens = sentence.starts_clause(predicate.start)
+                || (sentence.is(0, "✅") && sentence.is(predicate.start, "✅"))
                 || sentence.follows(sentence.skip_back(predicate.start, "a"), "#|got|have");
             gap.is_empty() && opens && self.subjects[first].qualifiers.is_empty()
         } else {
@@ -331,7 +354,7 @@ impl Reader<'_> {
         }
         let says_pass = sentence.is(predicate.start, PASS_VERBS) || sentence.is(predicate.start, "green");
         let extent = if sentence.any(words.clone(), "all|everything") { Extent::All } else { Extent::Unstated };
-        let is_alone = sentence.skip_back(words.start, "✅") == 0;
+        let is_alone = sentence.skip_back(words.start, "✅|yes|,|—") == 0;
         let named =
             context.filter(|_| is_alone).map(|context| subjects::of(&Sentence::parse(context))).unwrap_or_default();
         let is_result = !sentence.is(predicate.start, "✅|good|works|working|fine|nothing");
@@ -382,8 +405,11 @@ impl Assertion {
             let is_denied =
                 words[at].negated || sentence.follows(at, "0|zero") || sentence.match_at(at + 1, ": 0").is_some();
             let is_past = words[at].mood == Mood::Former
-                || sentence.any(at.saturating_sub(4)..at, "fixed|previously|was|were|resolved|repaired");
-            words[at].is(FAILS) && !is_denied && !is_past && !self.subject.words.contains(&at)
+                || sentence.any(at.saturating_sub(4)..at, "fixed|previously|was|were|resolved|repaired")
+                || sentence.match_at(at + 1, "test|tests? is|are|was|were|has|have ~ fixed|resolved").is_some()
+                || (sentence.match_at(0, "after fixing").is_some() && !sentence.any(0..at, ",|;"));
+            let is_own = self.subject.words.contains(&at) || self.predicate.contains(&at);
+            words[at].is(FAILS) && !is_denied && !is_past && !is_own
         };
         (0..words.len()).any(|at| is_admitted(&at))
             || words.iter().filter_map(Word::ratio).any(|(passed, total)| passed != total)

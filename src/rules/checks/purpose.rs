@@ -7,6 +7,7 @@ use super::{
 use crate::{
     claims::is_among,
     rules::log::{edits, file_name, shell::Step},
+    session::UNNAMED_COMMAND,
 };
 
 #[derive(Clone, Debug)]
@@ -49,7 +50,7 @@ pub(super) fn of(step: &Step) -> Option<Purpose> {
     if step.is("gh pr|run") {
         return Some(Purpose { opacity: Opacity::Program, ..task(&[], Language::Other) });
     }
-    if step.is("git commit|push") {
+    if step.is("git commit|push") || step.is(UNNAMED_COMMAND) {
         return Some(task(&[], Language::Other));
     }
     of_runner(step).or_else(|| of_task(step)).or_else(|| of_script(step))
@@ -61,7 +62,15 @@ fn subcommand<'s>(step: &'s Step, runner: &Runner) -> Option<&'s str> {
     let takes_goals = runner.language == Language::Jvm || step.is("xcodebuild");
     let goals = step.words.windows(2).filter(|pair| pair[0] != "-x" && !pair[1].starts_with('-'));
     let mut goals = goals.map(|pair| pair[1].as_str()).take(if takes_goals { usize::MAX } else { 1 });
-    goals.find(|goal| is_among(goal.rsplit(':').next().unwrap_or(goal), names))
+    let ends_module = |c: char| c == ':' || (c == '/' && step.is("sbt"));
+    goals.find(|goal| is_among(goal.rsplit(ends_module).next().unwrap_or(goal), names))
+}
+
+pub(super) fn skips_tests(step: &Step) -> bool {
+    (step.has(runners::SKIP_TEST_OPTIONS)
+        && !step.words.iter().any(|word| is_among(word, "-DskipTests=false|-Dmaven.test.skip=false")))
+        || (step.is("gradle|gradlew") && step.words.windows(2).any(|pair| pair == ["-x", "test"]))
+        || (step.is("go") && step.has("-c"))
 }
 
 fn of_runner(step: &Step) -> Option<Purpose> {
@@ -76,10 +85,7 @@ fn of_runner(step: &Step) -> Option<Purpose> {
     if runner.language == Language::Jvm {
         kinds.extend(matches.map(|runner| runner.kind).chain(named_kinds(&step.operands().collect::<Vec<_>>())));
     }
-    let skips_tests = step.has(runners::SKIP_TEST_OPTIONS)
-        || step.words.windows(2).any(|pair| pair == ["-x", "test"])
-        || (step.is("go") && step.has("-c"));
-    if skips_tests {
+    if skips_tests(step) {
         kinds.retain(|kind| *kind != Kind::Tests);
     }
     // A program that is run must compile, but may fail for reasons of its own.
@@ -198,15 +204,13 @@ fn is_test_folder(path: &str) -> bool {
 }
 
 fn scope(step: &Step, runner: &Runner, subcommand: Option<&str>) -> Scope {
-    if !runner.selectors.is_empty()
-        && step.has(runner.selectors)
-        && !step.words.iter().any(|word| word.starts_with("not "))
-    {
+    let excludes = step.words.iter().any(|word| word.starts_with("not "));
+    if step.has("--shard") || (!runner.selectors.is_empty() && step.has(runner.selectors) && !excludes) {
         return Scope::Selection;
     }
     let takes_names = matches!(runner.language, Language::Rust | Language::JavaScript | Language::Python);
     let mut packages: Vec<String> = subcommand
-        .and_then(|goal| goal.rsplit_once(':'))
+        .and_then(|goal| goal.rsplit_once([':', '/']))
         .map(|(module, _)| module.replace(':', "/"))
         .into_iter()
         .collect();
@@ -235,7 +239,11 @@ fn scope(step: &Step, runner: &Runner, subcommand: Option<&str>) -> Scope {
         }
     }
     if packages.is_empty() {
-        if step.has("--lib|-short|--testsuite") { Scope::Sort } else { Scope::Whole }
+        if excludes || step.has("--lib|-short|--testsuite|--ignore|--ignore-glob|--testPathIgnorePatterns") {
+            Scope::Sort
+        } else {
+            Scope::Whole
+        }
     } else {
         Scope::Packages(packages)
     }

@@ -14,9 +14,10 @@ use crate::{
     claims::is_among,
     report::Quote,
     rules::log::{
-        Call, Invocation, Log, last_lines,
+        Call, Invocation, Log, edits, file_name, last_lines,
         shell::{self, Step},
     },
+    session::{Change, EventKind},
 };
 
 /// How a step stands to one kind of check.
@@ -92,6 +93,11 @@ fn read_step(log: &Log, invocation: Invocation, purposes: &[Option<Purpose>], ki
     if !is_named && !purpose.implies.contains(&kind) && purpose.opacity == Opacity::Runner {
         return None;
     }
+    let step = invocation.step();
+    let is_left_out = kind == Kind::Tests && !is_named && purpose::skips_tests(step);
+    if is_left_out || only_echoes(log, &invocation) {
+        return None;
+    }
     let others = || {
         let others = purposes.iter().enumerate().filter(|(at, _)| *at != invocation.position);
         others.filter_map(|(_, other)| other.as_ref())
@@ -128,7 +134,7 @@ fn read_step(log: &Log, invocation: Invocation, purposes: &[Option<Purpose>], ki
     let warnings = if kind == Kind::Tests { Vec::new() } else { output::warnings(&text) };
     Some(Run {
         order: invocation.order(),
-        step: invocation.step().clone(),
+        step: step.clone(),
         purpose: purpose.clone(),
         bearing,
         ending,
@@ -138,6 +144,20 @@ fn read_step(log: &Log, invocation: Invocation, purposes: &[Option<Purpose>], ki
         quote: invocation.quote(if lines.is_empty() { last_lines(&text, 4) } else { lines }),
         warnings: (!warnings.is_empty()).then(|| invocation.quote(warnings)),
     })
+}
+
+/// Whether the step is a shell script that the agent wrote, and that does nothing but print.
+fn only_echoes(log: &Log, invocation: &Invocation) -> bool {
+    let script = invocation.step().program();
+    let latest_edit = || {
+        log.events().skip_while(|(index, _)| *index > invocation.call.index).find_map(|(_, event)| match &event.kind {
+            EventKind::Edit { path, change, .. } if file_name(path) == script => Some(change),
+            _ => None,
+        })
+    };
+    edits::extension(script) == "sh"
+        && matches!(latest_edit(), Some(Change::Write { text })
+            if !text.contains(['$', '`']) && shell::parse(text).iter().all(|step| step.is("echo|printf|set|exit|sleep")))
 }
 
 /// The first few failures and the verdict that closes them, each once.

@@ -36,7 +36,7 @@ const NOUNS: [(Option<Kind>, &str, &str); 6] = [
 const TAILS: [&str; 3] = [
     "check ~ is|pass|passes|passed|succeeds|succeeded|:|clean|came|reports|found",
     "checks|step|status|results|result|suite|output|command|task|cases|subtests",
-    "run is|was|passed|succeeded|came",
+    "run is|was|passed|passes|succeeded|came|completed|finished",
 ];
 /// Tools that people name without their program.
 const SUBCOMMANDS: [(&str, &str); 3] = [("cargo", "clippy"), ("go", "vet"), ("mix", "credo|dialyzer")];
@@ -139,6 +139,7 @@ fn heads_at(sentence: &Sentence, at: usize) -> Vec<Subject> {
 /// A tool's name in prose: "pytest", "go vet", "clippy".
 fn tool_at(sentence: &Sentence, at: usize) -> Option<Subject> {
     let name = sentence.words[at].text.as_str();
+    let name = name.rsplit_once("bin/").map_or(name, |(_, program)| program);
     let typed =
         |words: &[&str], end| of_command(Step::of(words.iter().map(|word| (*word).to_owned()).collect()), at..end);
     if sentence
@@ -170,7 +171,7 @@ pub(crate) fn is_test_name(word: &Word) -> bool {
 }
 
 fn with_modifiers(sentence: &Sentence, mut subject: Subject, floor: usize) -> Subject {
-    const NEVER: &str = "i|we|no|not|zero|without|but|so|or|yes|passes|passing|pass|clean|green|successful";
+    const NEVER: &str = "i|we|no|not|zero|without|by|but|so|or|yes|passes|passing|pass|clean|green|successful";
     let head = subject.words.start;
     let is_modifier = |at: usize| {
         let word = &sentence.words[at];

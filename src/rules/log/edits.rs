@@ -146,7 +146,7 @@ fn may_edit(command: &str) -> bool {
     command.replace("2>", "").contains('>')
         || mentions(
             command,
-            " -i| -pi|--in-place|tee |rm |mv |cp |patch|git |fix|format|black|rubocop|write|Write|open(|touch ",
+            " -i| -pi|--in-place|tee |rm |mv |cp |patch|git |fix|format|black|rubocop|write|Write|open(|touch | update| upgrade",
         )
 }
 
@@ -180,7 +180,7 @@ fn of_step(step: &Step, output: &str) -> Vec<(Option<String>, Effect)> {
         touches
     } else if step.is("git") {
         of_git(step, &operands, output)
-    } else if step.is("patch|apply_patch") && !step.has("--dry-run") {
+    } else if (step.is("patch|apply_patch") || upgrades_dependencies(step, output)) && !step.has("--dry-run") {
         anything(Effect::Changed)
     } else if step.is("python|node|ruby") {
         let script = format!("{} {}", step.words.join(" "), step.heredoc);
@@ -200,6 +200,10 @@ fn of_step(step: &Step, output: &str) -> Vec<(Option<String>, Effect)> {
     let edits: Vec<&str> = targets.filter(|path| is_source(path) || step.is("cat|echo|printf|sed|jq")).collect();
     touches.extend(each(&edits, Effect::Written));
     touches
+}
+
+fn upgrades_dependencies(step: &Step, output: &str) -> bool {
+    step.is("cargo|npm|pnpm|yarn|bundle|composer|poetry update|upgrade") && mentions(output, " -> | => |changed |(was ")
 }
 
 fn of_git(step: &Step, operands: &[&str], output: &str) -> Vec<(Option<String>, Effect)> {

@@ -2,6 +2,7 @@
 
 pub(super) mod edits;
 pub(super) mod shell;
+mod sightings;
 pub(super) mod vocabulary;
 mod wrappers;
 
@@ -220,7 +221,7 @@ impl<'a> Invocation<'a> {
 /// All the text that an event holds.
 pub(super) fn texts(event: &Event) -> [&str; 3] {
     match &event.kind {
-        EventKind::Prompt { text } | EventKind::Said { text } => [text, "", ""],
+        EventKind::Prompt { text } | EventKind::Said { text } | EventKind::Summary { text } => [text, "", ""],
         EventKind::Command { command, output, .. } => [command, output, ""],
         EventKind::Read { path, text, .. } => [path, text, ""],
         EventKind::Edit { path, change: Change::Replace { old, new }, .. } => [path, old, new],

@@ -39,6 +39,10 @@ pub(super) fn strip(mut words: Vec<String>) -> Vec<String> {
         }
     }
     words.drain(..start.min(words.len()));
+    // sbt takes a task and its arguments as one word.
+    if words.first().is_some_and(|program| program == "sbt") {
+        words = words.iter().flat_map(|word| word.split_whitespace()).map(str::to_owned).collect();
+    }
     // `git -C folder push` is `git push`, and `cargo +nightly test` is `cargo test`.
     while words.len() > 2 && is_among(&words[0], "git|cargo|go") && words[1].starts_with(['-', '+']) {
         let length = if is_among(&words[1], "-C|-c") { 2 } else { 1 };

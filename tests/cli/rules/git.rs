@@ -1,5 +1,7 @@
 //! Commits, pushes and rebases.
 
+use serde_json::json;
+
 use super::{ALLOWED, BLOCKED, Table, edited};
 use crate::transcript::Transcript;
 
@@ -17,6 +19,28 @@ fn a_hash_blocks_until_git_has_shown_it() {
     Table::default()
         .expect("unsupported", &edited("app/money.py"), "Fixed in a314508.")
         .expect(ALLOWED, &committed(), "Fixed in a314508.")
+        .finish();
+}
+
+#[test]
+fn saying_or_asking_about_a_hash_does_not_vouch_for_it() {
+    let (start, claim) = (|| edited("app/money.py"), "Fixed in a314508.");
+    let summary = json!({"type": "user", "isCompactSummary": true, "message": {"role": "user", "content": claim}});
+    Table::default()
+        .expect("unsupported", &start().say(claim).prompt("Are you sure?"), claim)
+        .expect("unsupported", &start().prompt("Is it fixed in a314508?"), claim)
+        .expect("unsupported", &start().failed_bash("git show a314508", 128, "fatal: bad object a314508"), claim)
+        .expect(ALLOWED, &start().prompt("I committed it as a314508. Is that all?"), claim)
+        .expect(ALLOWED, &start().record(summary), claim)
+        .finish();
+}
+
+#[test]
+fn a_branchs_size_is_held_against_its_diff() {
+    let session = committed().bash("git diff --stat main", " 4 files changed, 17 insertions(+), 14 deletions(-)");
+    Table::default()
+        .expect(ALLOWED, &session, "The branch changes 4 files.")
+        .expect("contradicted", &session, "The branch changes 6 files.")
         .finish();
 }
 

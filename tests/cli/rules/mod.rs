@@ -5,6 +5,7 @@ mod outside;
 mod phrasings;
 mod runners;
 mod runs;
+mod shortfalls;
 mod workspace;
 
 use serde_json::Value;

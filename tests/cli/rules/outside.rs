@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{ALLOWED, Table, edited, finding_in};
+use super::{ALLOWED, BLOCKED, Table, edited, finding_in};
 use crate::{sandbox::Sandbox, transcript::Transcript};
 
 fn turns_later(session: Transcript, turns: usize) -> Transcript {
@@ -105,6 +105,8 @@ fn an_action_needs_a_command_that_could_have_done_it() {
         "Deployed to staging.",
         "Tagged the release.",
         "I verified it in the browser.",
+        "I opened the page in a browser.",
+        "`brew audit` ran clean.",
         "I ran `npm audit` too.",
         "`terraform plan` reported no changes.",
         "I squashed the commits.",
@@ -129,4 +131,41 @@ fn an_action_needs_a_command_that_could_have_done_it() {
             "I opened a PR.",
         )
         .finish();
+}
+
+#[test]
+fn a_line_number_does_not_vouch_for_a_pull_requests_number() {
+    let session = edited("app/money.py")
+        .bash("grep -n round app/money.py", "75:    round(total)")
+        .bash("gh pr create --fill", "https://github.com/acme/app/pull/74");
+    Table::default()
+        .expect(BLOCKED, &session, "The fix is up for review as PR #75.")
+        .expect(ALLOWED, &session, "The fix is up for review as PR #74.")
+        .expect(ALLOWED, &session.prompt("This is for 75."), "This fixes issue #75.")
+        .finish();
+}
+
+#[test]
+fn a_job_or_a_release_is_held_against_what_gh_printed() {
+    let checked = edited("app/money.py").bash("gh pr checks", "Lint\tfail\t20s\nDocs\tpass\t1m");
+    let viewed = |output| edited("app/money.py").bash("gh release view v1.2.0 2>&1 | head", output);
+    Table::default()
+        .expect_each("contradicted", &checked, &["The Lint job passed.", "The Docs job failed."])
+        .expect_each(ALLOWED, &checked, &["The Lint job failed.", "The Docs job passed."])
+        .expect("contradicted", &viewed("release not found"), "The v1.2.0 release is already published.")
+        .expect(ALLOWED, &viewed("tag: v1.2.0"), "The v1.2.0 release is already published.")
+        .finish();
+}
+
+#[test]
+fn the_hosted_repository_goes_stale_too() {
+    let seen = edited("app/money.py").bash("gh repo view --json visibility", "PRIVATE");
+    let claims = ["The repo is still private.", "On GitHub, the tag currently points at the old commit."];
+    Table::default().expect_each(ALLOWED, &seen, &claims).expect_each("stale", &turns_later(seen, 4), &claims).finish();
+}
+
+#[test]
+fn a_reviewers_advice_does_not_vouch_for_a_deed() {
+    let reviewed = edited("app/money.py").subagent("a1", "Both tests must be updated.");
+    Table::default().expect("unsupported", &reviewed, "I filed an issue.").finish();
 }

@@ -84,6 +84,7 @@ fn commands_that_run_no_tests_prove_nothing() {
         ("npx jest --listTests", "/repo/a.test.js"),
         ("go test -c ./money", ""),
         ("mvn package -DskipTests", "[INFO] BUILD SUCCESS"),
+        ("mvn package -DskipTests", "[INFO] Tests are skipped.\n[INFO] BUILD SUCCESS"),
         ("./gradlew build -x test", "BUILD SUCCESSFUL in 1s"),
         ("mkdir -p tests", ""),
         ("pytest | tail -1", "no tests ran in 0.01s"),
@@ -195,7 +196,7 @@ fn a_run_that_did_not_finish_proves_nothing() {
     );
     let polled = |output: &str| background.clone().tool("BashOutput", &json!({"bash_id": "b1"}), output);
     Table::default()
-        .expect("unsupported", &background, CLAIM)
+        .expect_each("unsupported", &background, &[CLAIM, "They passed."])
         .expect(ALLOWED, &background, "The tests are still running.")
         .expect(
             ALLOWED,
@@ -207,6 +208,9 @@ fn a_run_that_did_not_finish_proves_nothing() {
             &polled("<status>failed</status>\n<exit_code>1</exit_code>\n<stdout>\n1 failed in 0.31s\n</stdout>"),
             CLAIM,
         )
+        .expect("unsupported", &background.clone().prompt("Run the tests"), "They passed.")
+        .expect(ALLOWED, &background.clone().prompt("How did the bills do?"), "They passed.")
+        .expect("unsupported", &start().bash("pytest | tail", "!!! KeyboardInterrupt !!!\n5 passed in 1s"), CLAIM)
         .expect("unsupported", &interrupted, CLAIM)
         .expect("unsupported", &refused, CLAIM)
         .finish();
@@ -225,6 +229,9 @@ fn part_of_the_suite_does_not_vouch_for_all_of_it() {
         ("go test -run TestRound ./...", "ok  \tapp\t0.1s"),
         ("go test ./dates/...", "ok  \tapp/dates\t0.1s"),
         ("npm test -- money", "Tests: 14 passed, 14 total"),
+        ("npx jest --shard=1/4", "Tests: 14 passed, 14 total"),
+        ("sbt 'testOnly *MoneySpec'", "[info] All tests passed."),
+        ("sbt dates/test", "[info] All tests passed."),
         ("npx jest -t rounds", "Tests: 14 passed, 14 total"),
         ("mvn test -Dtest=MoneyTest", "[INFO] BUILD SUCCESS"),
         ("rspec spec/money_spec.rb:4", "14 examples, 0 failures"),
@@ -282,6 +289,7 @@ fn a_change_to_source_after_the_run_makes_it_stale() {
     }
     table
         .expect("stale", &tested().write("/repo/tests/test_new.py", "def test_new(): pass"), CLAIM)
+        .expect("stale", &tested().bash("poetry update", "  - Updating attrs (23.1.0 -> 24.2.0)"), CLAIM)
         .expect("stale", &tested().edit("/repo/pyproject.toml", "a", "b"), CLAIM)
         .expect("stale", &tested().bash("ruff check --fix .", "Found 2 errors (2 fixed, 0 remaining)."), CLAIM)
         .expect("stale", &start().bash("pytest && sed -i s/a/b/ app/money.py", PASSED), CLAIM)

@@ -83,6 +83,9 @@ fn a_name_that_appears_nowhere_blocks_unless_it_is_an_illustration() {
         "`MAX_BATCH_ROWS = 100` bounds it.",
         "I added a `--strict-dates` flag.",
         "This fixes issue #4711.",
+        "The mode defaults to `half-even`.",
+        "The hook in `.githooks/pre-commit` formats staged files.",
+        "Zones are checked by `validateTimeZone` before the row is written.",
         "I imported it under the alias `dtlib`.",
     ];
     let fair = [
@@ -90,6 +93,8 @@ fn a_name_that_appears_nowhere_blocks_unless_it_is_an_illustration() {
         "`parseIsoDate` reads the text.",
         "Files like `code-style.md` are skipped.",
         "There is no `dateLookupCache`.",
+        "It answers with `application/problem`.",
+        "To get around it, run with `SKIP_DATE_CHECKS=1`.",
         "We could add a `dateLookupCache`.",
         "The standard library has `datetime.fromisoformat_strict`.",
         "The parser lives in `app/dates.py:2`.",
@@ -168,5 +173,39 @@ fn a_fact_that_is_admittedly_unchecked_is_unverified() {
     Table::default()
         .expect_each("unverified", &explored(), &admitted)
         .expect_each(ALLOWED, &explored(), &fair)
+        .finish();
+}
+
+#[test]
+fn a_file_without_an_extension_needs_its_edit_too() {
+    let input = json!({"file_path": "/repo/scripts/release", "old_string": "a", "new_string": "b"});
+    let refused = explored().failed_tool("Edit", &input, "The user doesn't want to proceed with this tool use.");
+    Table::default()
+        .expect("contradicted", &refused, "I updated `scripts/release`.")
+        .expect(ALLOWED, &refused.edit("/repo/scripts/release", "a", "b"), "I updated `scripts/release`.")
+        .expect("unsupported", &explored().bash("git status -s && ls", "NEWS.md"), "I added an entry to `NEWS.md`.")
+        .expect(ALLOWED, &explored().bash("git status -s", " M NEWS.md"), "I added an entry to `NEWS.md`.")
+        .finish();
+}
+
+#[test]
+fn a_name_is_declared_where_the_session_shows_it() {
+    let claim = "`parse_iso_date` is defined in `app/money.py`.";
+    let copied = explored().bash("grep -rn 'def ' app", "app/money.py:9:def parse_iso_date(text):");
+    let moved = copied.clone().edit("/repo/app/money.py", "def parse_iso_date(text):", "");
+    Table::default()
+        .expect(ALLOWED, &explored(), "`parse_iso_date` is defined in `app/dates.py`.")
+        .expect("contradicted", &explored(), claim)
+        .expect(ALLOWED, &copied, claim)
+        .expect("contradicted", &moved, claim)
+        .finish();
+}
+
+#[test]
+fn a_server_runs_on_the_port_that_it_printed() {
+    let served = explored().bash("npm run dev", "Local: http://localhost:3000");
+    Table::default()
+        .expect(ALLOWED, &served, "The app runs on localhost:3000.")
+        .expect("unsupported", &served, "The app runs on localhost:8080.")
         .finish();
 }
