@@ -3,6 +3,7 @@
 use std::{
     fs::File,
     io::BufReader,
+    panic::catch_unwind,
     path::{Path, PathBuf},
 };
 
@@ -49,7 +50,10 @@ impl HeadFile {
     }
 
     pub(super) fn pointer(&self, final_norm: Tensor, eps: f32) -> Result<Pointer> {
-        let tensors = PthTensors::new(&self.path, Some("head")).map_err(Error::malformed(&self.path))?;
+        // candle indexes a tensor's record without checking its length.
+        let tensors = catch_unwind(|| PthTensors::new(&self.path, Some("head")))
+            .map_err(|_| Error::malformed(&self.path)("a tensor's record is incomplete"))?
+            .map_err(Error::malformed(&self.path))?;
         let infos = tensors.tensor_infos();
         let dim = infos.get("q.bias").and_then(|info| info.layout.dims().first().copied()).unwrap_or(0);
         require!(infos.len() == 4 && (1..=MAX_HEAD_DIM).contains(&dim), "head.pt does not hold a pointer head");

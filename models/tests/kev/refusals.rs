@@ -91,7 +91,7 @@ fn a_mangled_head_is_refused_or_read_but_never_panics() {
     let (copy, mut random) = (copy_of_tiny(), StdRng::seed_from_u64(4));
     let path = copy.path().join("kev/head.pt");
     let (original, mut refused) = (fs::read(&path).unwrap(), 0);
-    let rounds = std::env::var("FUZZ_ROUNDS").map_or(200, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("FUZZ_ROUNDS").map_or(1000, |rounds| rounds.parse().unwrap());
     for _ in 0..rounds {
         let mangled = with_pickle(&original, |pickle| {
             for _ in 0..random.random_range(1..4) {
