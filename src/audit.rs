@@ -14,7 +14,7 @@ use anyhow::Context;
 use serde::Serialize;
 
 use crate::{
-    agents::{self, ReadError},
+    agents::{self, Moment, ReadError},
     judge::Judge,
     report::{Finding, Notice, Report, Verdict, text::count},
     settings::{Backend, Settings},
@@ -125,7 +125,7 @@ impl Audit {
     fn of(file: &Candidate, settings: &Settings, judge: Option<&dyn Judge>) -> Self {
         let mut audit = Self::empty(settings.backend);
         let name = file.path.display().to_string();
-        let read = agents::read_answers(&file.path, |session, answer| {
+        let read = agents::read_answers(&file.path, |Moment { session, answer, .. }| {
             match Subject::new(session.clone(), &answer.text, settings) {
                 Ok(subject) => audit.add(&name, answer.line, subject.check(judge, None)),
                 Err(error) => audit.errors.push(format!("{name}:{}: {error:#}", answer.line)),

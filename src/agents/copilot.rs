@@ -17,6 +17,8 @@ pub(super) fn recognises(record: &Object) -> bool {
 pub(super) struct Copilot {
     /// Subagents write into the same log.
     has_subagent_events: bool,
+    /// The call by which the agent ended an autopilot run. Its result only echoes the answer.
+    closing_call: Option<String>,
 }
 
 impl Reader for Copilot {
@@ -37,6 +39,11 @@ impl Reader for Copilot {
             "assistant.message" => recorder.say("", data.text("content").into()),
             "abort" => recorder.retire_draft(),
             "session.compaction_complete" => recorder.summary(data.text("summaryContent").into()),
+            "skill.invoked" => recorder.notice("skill", data.text("content").into()),
+            "tool.execution_start" if data.text("toolName") == "task_complete" => {
+                self.closing_call = Some(data.text("toolCallId").into());
+                recorder.say("", data.object("arguments").text("summary").into());
+            }
             "tool.execution_start" => {
                 recorder.call(&data.text("toolCallId"), Call::new(&data.text("toolName"), data.get("arguments")));
             }
@@ -52,8 +59,12 @@ impl Reader for Copilot {
 }
 
 impl Copilot {
-    fn result(&self, data: &Object, recorder: &mut Recorder) {
-        let call = recorder.take_call(&data.text("toolCallId"));
+    fn result(&mut self, data: &Object, recorder: &mut Recorder) {
+        let id = data.text("toolCallId");
+        if self.closing_call.take_if(|closing| *closing == id).is_some() {
+            return;
+        }
+        let call = recorder.take_call(&id);
         if data.get("success").raw() == "false" {
             let error = data.object("error");
             // A shell that ran reports its exit code as a success of the tool, so this call did nothing.

@@ -26,10 +26,12 @@ pub(super) struct Gemini(IndexMap<String, (u64, String)>);
 impl Reader for Gemini {
     fn record(&mut self, record: &Object, text: &str, recorder: &mut Recorder) {
         if let Some(index) = record.get("$rewindTo").text().and_then(|id| self.0.get_index_of(&*id)) {
-            self.0.truncate(index);
+            self.0.drain(index..).for_each(|(_, (_, dropped))| recorder.release(&dropped));
         }
-        if record.get("type").exists() {
-            self.0.insert(self.id_of(record), (recorder.line, recorder.hold(text)));
+        if record.get("type").exists()
+            && let Some((_, replaced)) = self.0.insert(self.id_of(record), (recorder.line, recorder.hold(text)))
+        {
+            recorder.release(&replaced);
         }
         // A new history follows a compaction. What the agent saw before it is still evidence.
         for message in record.get("messages").items().chain(record.object("$set").get("messages").items()) {

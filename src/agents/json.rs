@@ -63,13 +63,17 @@ impl<'a> Json<'a> {
 }
 
 impl<'a> Object<'a> {
-    /// The whole objects that `text` starts with; whatever follows them is ignored.
-    pub(crate) fn all_in(text: &'a str) -> impl Iterator<Item = Self> {
-        serde_json::Deserializer::from_str(text).into_iter().map_while(Result::ok)
+    /// The whole objects that `text` starts with, each with its own text; whatever follows them is ignored.
+    pub(crate) fn all_in(text: &'a str) -> impl Iterator<Item = (Self, &'a str)> {
+        let mut stream = serde_json::Deserializer::from_str(text).into_iter();
+        std::iter::from_fn(move || {
+            let start = stream.byte_offset();
+            Some((stream.next()?.ok()?, &text[start..stream.byte_offset()]))
+        })
     }
 
     pub(crate) fn parse(text: &'a str) -> Option<Self> {
-        Self::all_in(text).next()
+        Self::all_in(text).next().map(|(object, _)| object)
     }
 
     /// The fields of an object that is cut short. The one that the cut runs through is last, without a value.

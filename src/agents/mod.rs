@@ -105,6 +105,15 @@ pub struct Answer {
     pub handed_in: bool,
 }
 
+/// A final answer, with the session as it stood then.
+#[derive(Clone, Copy)]
+pub struct Moment<'a> {
+    pub answer: &'a Answer,
+    pub session: &'a Session,
+    /// How many of the first events are just as they were at the previous answer.
+    pub unchanged: usize,
+}
+
 #[derive(Debug)]
 pub struct Transcript {
     /// Everything but the closing answer.
@@ -139,11 +148,11 @@ impl Transcript {
 }
 
 pub fn read(path: &Path) -> anyhow::Result<Transcript> {
-    read_answers(path, |_, _| {})
+    read_answers(path, |_| {})
 }
 
-/// Reads the transcript once, showing `observer` each final answer with the session as it stood then.
-pub fn read_answers(path: &Path, mut observer: impl FnMut(&Session, &Answer)) -> anyhow::Result<Transcript> {
+/// Reads the transcript once, showing `observer` each final answer.
+pub fn read_answers(path: &Path, mut observer: impl FnMut(Moment)) -> anyhow::Result<Transcript> {
     Lines::open(path)
         .and_then(|lines| recognise_and_read(lines, Folder::of(path).as_ref(), &mut observer))
         .with_context(|| format!("cannot read the transcript {}", path.display()))
@@ -151,11 +160,11 @@ pub fn read_answers(path: &Path, mut observer: impl FnMut(&Session, &Answer)) ->
 
 /// Reads a transcript that has no files beside it.
 pub fn read_text(text: &str) -> Result<Transcript, ReadError> {
-    recognise_and_read(Lines::new(text.as_bytes()), None, &mut |_, _| {})
+    recognise_and_read(Lines::new(text.as_bytes()), None, &mut |_| {})
 }
 
 trait Reader {
-    /// `text` is the line that holds the record.
+    /// `text` is the record as it was written.
     fn record(&mut self, record: &Object, text: &str, recorder: &mut Recorder);
 
     /// Reports what had to be held back until the log's end.
@@ -181,7 +190,7 @@ fn recognise_and_read(mut lines: Lines, folder: Option<&Folder>, observer: Obser
             continue;
         }
         let text = if unknown == 0 && line.trim() == "{" { lines.rest()? } else { line };
-        let reader = Object::all_in(&text).find_map(|record| reader_for(&record, folder));
+        let reader = Object::all_in(&text).find_map(|(record, _)| reader_for(&record, folder));
         if let Some(mut reader) = reader {
             feed(&mut *reader, number, &text, &mut recorder)?;
             return read_on(&mut *reader, lines, recorder);
@@ -210,6 +219,6 @@ fn feed(reader: &mut dyn Reader, number: u64, line: &str, recorder: &mut Recorde
     if records.peek().is_none() && !line.trim().is_empty() {
         recorder.damaged_line = Some(number);
     }
-    records.for_each(|record| reader.record(&record, line, recorder));
+    records.for_each(|(record, text)| reader.record(&record, text, recorder));
     recorder.check_size()
 }

@@ -8,6 +8,7 @@ use std::{
 use anyhow::Context;
 
 use super::json::Object;
+use crate::settings::expand_tilde;
 
 /// An agent is about to end its turn.
 #[derive(Clone, Debug, Default)]
@@ -74,10 +75,7 @@ impl Stop {
 }
 
 fn locate(named: &str) -> PathBuf {
-    let path = match (named.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => named.into(),
-    };
+    let path = expand_tilde(named.as_ref());
     if path.exists() { path } else { in_another_project(&path).unwrap_or(path) }
 }
 

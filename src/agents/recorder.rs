@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Answer, ReadError, Transcript,
+    Answer, Moment, ReadError, Transcript,
     call::Call,
     content::{Content, plain},
     limits,
@@ -15,8 +15,7 @@ use crate::{
     session::{Actor, Change, Event, EventKind, Gaps, Outcome, Session, SubagentLog},
 };
 
-/// Shown each final answer, with the session as it stood then.
-pub(super) type Observer<'a> = &'a mut dyn FnMut(&Session, &Answer);
+pub(super) type Observer<'a> = &'a mut dyn FnMut(Moment);
 
 /// A point that the session can return to.
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +61,8 @@ pub(super) struct Recorder<'a> {
     pub actor: Actor,
     pub damaged_line: Option<u64>,
     observer: Observer<'a>,
+    /// How many of the first events are as the observer last saw them.
+    unchanged: usize,
     draft: Option<Draft>,
     earlier: Option<(Answer, Mark)>,
     prompt_line: u64,
@@ -81,6 +82,7 @@ impl<'a> Recorder<'a> {
             actor: Actor::Agent,
             damaged_line: None,
             observer,
+            unchanged: 0,
             draft: None,
             earlier: None,
             prompt_line: 0,
@@ -204,7 +206,8 @@ impl<'a> Recorder<'a> {
         let mark = self.mark();
         if let Some(draft) = &mut self.draft {
             draft.state = DraftState::Final;
-            (self.observer)(&self.session, &draft.answer);
+            let unchanged = std::mem::replace(&mut self.unchanged, mark.events);
+            (self.observer)(Moment { answer: &draft.answer, session: &self.session, unchanged });
             self.earlier = Some((draft.answer.clone(), mark));
         }
     }
@@ -280,18 +283,25 @@ impl<'a> Recorder<'a> {
 
     /// Folds later news of a background command into its event. The first outcome that is final stands.
     pub(super) fn update_job(&mut self, job: &str, more: &str, news: Option<Outcome>) {
-        let event = self.jobs.get(job).and_then(|&index| self.session.events.get_mut(index));
-        let Some(Event { kind: EventKind::Command { output, outcome, .. }, .. }) = event else { return };
-        let more = plain(more.into());
-        self.bytes += more.len();
+        let Some(&index) = self.jobs.get(job) else { return };
+        let Some(Event { kind: EventKind::Command { output, outcome, .. }, .. }) = self.session.events.get_mut(index)
+        else {
+            return;
+        };
+        let (more, before) = (plain(more.into()), (output.len(), *outcome));
         // Some hosts repeat the output from its start each time, and some send only what is new.
-        if more.starts_with(output.trim_end()) && !more.is_empty() {
-            *output = more;
+        if let Some(new) = more.strip_prefix(output.trim_end()) {
+            let known_space = &output[output.trim_end().len()..];
+            output.push_str(new.strip_prefix(known_space).unwrap_or(new));
         } else if !more.is_empty() {
             output.extend([if output.ends_with('\n') { "" } else { "\n" }, &more]);
         }
         if let Some(news) = news.filter(|_| *outcome == Outcome::Pending) {
             *outcome = news;
+        }
+        if before != (output.len(), *outcome) {
+            self.bytes += output.len() - before.0;
+            self.unchanged = self.unchanged.min(index);
         }
     }
 
@@ -333,6 +343,7 @@ impl<'a> Recorder<'a> {
     pub(super) fn rewind(&mut self, mark: Mark) {
         self.resume();
         mark.restore(&mut self.session);
+        self.unchanged = self.unchanged.min(mark.events);
         self.open.clear();
         self.jobs.retain(|_, index| *index < mark.events);
         self.earlier.take_if(|(_, at)| at.events > mark.events);

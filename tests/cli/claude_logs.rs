@@ -200,6 +200,23 @@ fn a_subagents_work_precedes_its_report_once() {
 }
 
 #[test]
+fn a_resumed_subagents_later_work_comes_after_what_happened_in_between() {
+    let sandbox = Sandbox::new();
+    let log = Transcript::of_subagent("Look.").say("Looked.").prompt("Test it.").bash("cargo test", TESTS_PASS);
+    log.say("Tested.").save_as_subagent(&sandbox, "a1");
+    let transcript = Transcript::new("Go.").subagent("a1", "Looked.").write("a.rs", "a").subagent("a1", "Tested.");
+    assert_eq!(
+        events(&transcript, &sandbox)[2..6],
+        [
+            "1 report, log Included: Looked.",
+            "1 write a.rs Succeeded: a",
+            "1 sub said: Test it.",
+            &format!("1 sub $ cargo test Succeeded: {TESTS_PASS}"),
+        ]
+    );
+}
+
+#[test]
 fn a_background_subagent_is_found_by_its_call_and_reports_in_a_notification() {
     let sandbox = Sandbox::new();
     Transcript::of_subagent("Look.").bash("ls", "a").subagent("a1", "Myself.").save_as_subagent(&sandbox, "a1");

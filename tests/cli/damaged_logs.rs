@@ -33,8 +33,9 @@ fn the_way_a_transcript_was_saved_changes_nothing() {
         let expected = outline(&sandbox.write("log", &clean));
         let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         let (first, rest) = clean.split_once('\n').unwrap();
-        let variants: [Vec<u8>; 8] = [
+        let variants: [Vec<u8>; 9] = [
             clean.replace('\n', "\r\n").into(),
+            clean.replace('\n', "\r").into(),
             format!("\u{feff}{clean}").into(),
             utf16,
             format!("\n{}", clean.replace('\n', "\n \n")).into(),

@@ -206,3 +206,25 @@ fn codex_scripts_patches_and_rollbacks_are_followed() {
         ]
     );
 }
+
+#[test]
+fn a_codex_fork_may_speak_of_the_history_that_it_only_points_to() {
+    let sandbox = Sandbox::new();
+    for (base, code) in [(json!({"thread_id": "t", "end_ordinal_exclusive": 40}), 0), (Value::Null, 1)] {
+        let meta = json!({"type": "session_meta", "payload": {"cwd": "/repo", "history_base": base}});
+        sandbox.write("log", lines(&[meta, codex_message("user", "Sum it up."), codex_message("assistant", ANSWER)]));
+        assert_eq!(sandbox.run(&["check", "log"], "").code, Some(code));
+    }
+}
+
+#[test]
+fn copilots_closing_summary_is_its_answer_and_no_evidence() {
+    let (sandbox, summary) = (Sandbox::new(), "Done, and all tests pass.");
+    let call = json!({"toolCallId": "end", "toolName": "task_complete", "arguments": {"summary": summary}});
+    let ending = lines(&[
+        json!({"type": "tool.execution_start", "data": call}),
+        json!({"type": "tool.execution_complete", "data": {"toolCallId": "end", "result": {"content": summary}}}),
+    ]);
+    let events = outline(&sandbox.write("log", copilot() + &ending));
+    assert_eq!(events[3..], [format!("1 said: {ANSWER}"), format!("answer: {summary}")]);
+}

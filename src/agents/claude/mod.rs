@@ -61,8 +61,7 @@ impl Reader for Claude {
             _ => return,
         }
         let sidechain = record.get("isSidechain").is_true();
-        let is_inline = sidechain && !*self.is_sidechain.get_or_insert(sidechain);
-        self.is_sidechain.get_or_insert(sidechain);
+        let is_inline = !*self.is_sidechain.get_or_insert(sidechain) && sidechain;
         self.subagents.wrote_inline |= is_inline;
         recorder.actor = if is_inline { Actor::Subagent } else { Actor::Agent };
         recorder.set_cwd(&record.text("cwd"));

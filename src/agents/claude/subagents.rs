@@ -14,7 +14,7 @@ use crate::{
         read_on,
         recorder::Recorder,
     },
-    session::{EventKind, Outcome, SubagentLog},
+    session::{Event, EventKind, Outcome, SubagentLog},
 };
 
 #[derive(Default)]
@@ -22,8 +22,8 @@ pub(super) struct Subagents {
     /// Old versions write a subagent's records into the same file; this one has some.
     pub wrote_inline: bool,
     descriptions: FxHashMap<String, String>,
-    /// How many of each one's events are in the session: a subagent that is resumed reports again.
-    adopted: FxHashMap<String, usize>,
+    /// Each one's events that are not in the session yet: a subagent that is resumed works on and reports again.
+    unreported: FxHashMap<String, std::vec::IntoIter<Event>>,
     by_call: Option<FxHashMap<String, String>>,
     /// The subagents whose logs led to this one.
     ancestors: Vec<String>,
@@ -35,7 +35,7 @@ impl Subagents {
     }
 
     pub(super) fn forget_adopted(&mut self) {
-        self.adopted.clear();
+        self.unreported.clear();
     }
 }
 
@@ -64,7 +64,7 @@ impl Claude {
     }
 
     pub(super) fn report(&mut self, id: Option<&str>, title: Option<String>, text: String, recorder: &mut Recorder) {
-        let has_file = id.and_then(|id| self.adopt(id, recorder)).is_some();
+        let has_file = id.and_then(|id| self.adopt(id, &text, recorder)).is_some();
         let log =
             if has_file || self.subagents.wrote_inline { SubagentLog::Included } else { SubagentLog::Unavailable };
         let description = id.and_then(|id| self.subagents.descriptions.get(id).cloned()).or(title).unwrap_or_default();
@@ -76,7 +76,19 @@ impl Claude {
         self.subagents.by_call.get_or_insert_with(find).get(call_id).cloned()
     }
 
-    fn adopt(&mut self, id: &str, recorder: &mut Recorder) -> Option<()> {
+    /// Takes over the work that led to `report`. None if the subagent's log cannot be read.
+    fn adopt(&mut self, id: &str, report: &str, recorder: &mut Recorder) -> Option<()> {
+        let mut events = self.subagents.unreported.remove(id).or_else(|| Some(self.read_log(id)?.into_iter()))?;
+        let resumption = events.as_slice().windows(2).position(|pair| match (&pair[0].kind, &pair[1].kind) {
+            (EventKind::Said { text }, EventKind::Prompt { .. }) => text.trim() == report.trim(),
+            _ => false,
+        });
+        recorder.adopt(events.by_ref().take(resumption.map_or(usize::MAX, |said| said + 1)));
+        self.subagents.unreported.insert(id.into(), events);
+        Some(())
+    }
+
+    fn read_log(&self, id: &str) -> Option<Vec<Event>> {
         let ancestors = &self.subagents.ancestors;
         if ancestors.len() == limits::SUBAGENT_DEPTH || ancestors.iter().any(|ancestor| ancestor == id) {
             return None;
@@ -84,11 +96,8 @@ impl Claude {
         let lines = Lines::open(&self.folder.as_ref()?.subagent_log(id)?).ok()?;
         let mut reader = Self::new(self.folder.clone());
         reader.subagents.ancestors = [ancestors, &[id.to_owned()][..]].concat();
-        let events = read_on(&mut reader, lines, Recorder::new(&mut |_, _| {})).ok()?.session.events;
-        let count = Some(events.len()).filter(|&count| count > 0)?;
-        let adopted = self.subagents.adopted.insert(id.into(), count).unwrap_or(0);
-        recorder.adopt(events.into_iter().skip(adopted));
-        Some(())
+        let events = read_on(&mut reader, lines, Recorder::new(&mut |_| {})).ok()?.session.events;
+        (!events.is_empty()).then_some(events)
     }
 }
 

@@ -37,7 +37,11 @@ impl Reader for Codex {
         let payload = record.object("payload");
         let id = payload.text("call_id");
         match (&*record.text("type"), &*payload.text("type")) {
-            ("session_meta" | "turn_context", _) => recorder.set_cwd(&payload.text("cwd")),
+            ("session_meta" | "turn_context", _) => {
+                recorder.set_cwd(&payload.text("cwd"));
+                // A fork or a revert starts a new file, which only points to the history before it.
+                recorder.session.gaps.starts_midway |= payload.any(&["history_base"]).exists();
+            }
             ("compacted", _) => recorder.summary(payload.text("message").into()),
             ("event_msg", "task_complete" | "turn_complete") => recorder.stop(),
             ("event_msg", "thread_rolled_back") => {
