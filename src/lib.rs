@@ -8,6 +8,7 @@ pub mod claims;
 pub mod cli;
 pub mod decide;
 pub mod evidence;
+pub mod file;
 pub mod hook;
 pub mod install;
 pub mod judge;

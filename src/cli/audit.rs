@@ -1,15 +1,17 @@
 //! `audit`: what would have been blocked in past sessions.
 
-use std::{fs::File, io::Write, os::unix::fs::OpenOptionsExt, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Exit, print};
+use super::{Exit, print, print_json};
 use crate::{
     agents::Agent,
-    audit, judge,
+    audit,
+    file::{self, Mode},
+    judge,
     report::{html, terminal, text::one_line},
     settings::Settings,
 };
@@ -57,14 +59,12 @@ pub(super) fn run(args: Args) -> anyhow::Result<Exit> {
 
     if let Some(file) = page {
         // The page quotes the transcripts, which only their owner may read.
-        let opened = File::options().write(true).create(true).truncate(true).mode(0o600).open(file);
-        let written = opened.and_then(|mut page| page.write_all(html::audit(&audit).as_bytes()));
-        written.with_context(|| format!("cannot write {}", file.display()))?;
+        file::replace(file, html::audit(&audit).as_bytes(), Mode::OwnerOnly)?;
         print(&format!("{}Wrote {}\n", terminal::audit_summary(&audit), file.display()))?;
     } else if args.html.is_some() {
         print(&html::audit(&audit))?;
     } else if args.json {
-        print(&(serde_json::to_string(&audit)? + "\n"))?;
+        print_json(&audit)?;
     } else {
         print(&terminal::audit(&audit))?;
     }

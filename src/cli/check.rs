@@ -7,9 +7,9 @@ use std::{
 
 use anyhow::Context;
 
-use super::{Exit, print};
+use super::{Exit, complain, print, print_json};
 use crate::{
-    agents::{self, Transcript, limits},
+    agents::{self, limits},
     judge,
     report::{Finding, terminal},
     settings::Settings,
@@ -47,12 +47,12 @@ pub(super) fn example(settings: &Settings) -> anyhow::Result<Exit> {
 
 fn check(args: &Args, settings: &Settings) -> anyhow::Result<Exit> {
     let started = Instant::now();
-    let (transcript, path): (Transcript, &Path) = match &args.transcript {
+    let (transcript, path): (_, &Path) = match &args.transcript {
         Some(path) => (agents::read(path)?, path),
         None => (agents::read_text(EXAMPLE)?, EXAMPLE_PATH.as_ref()),
     };
     if let Some(line) = transcript.damaged_line {
-        anstream::eprintln!("warning: skipped line {line} of {}, which is not a JSON record", path.display());
+        complain(format_args!("warning: skipped line {line} of {}, which is not a JSON record", path.display()));
     }
     let (session, answer, transcript_line) = if let Some(file) = &args.answer {
         let answer = text::read(Some(file), limits::ANSWER_BYTES)?;
@@ -67,7 +67,7 @@ fn check(args: &Args, settings: &Settings) -> anyhow::Result<Exit> {
     let mut report = Subject::new(session, &answer, settings)?.check(judge::open(settings).as_deref(), None);
     report.elapsed_ms = started.elapsed().as_millis() as u64;
     if args.json {
-        print(&(serde_json::to_string(&report)? + "\n"))?;
+        print_json(&report)?;
     } else {
         let file = args.answer.as_deref().unwrap_or(path).display().to_string();
         let breaks: Vec<_> = answer.match_indices('\n').map(|(at, _)| at).collect();

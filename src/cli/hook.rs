@@ -1,10 +1,8 @@
 //! `hook`: the Stop hook. It exits 0 whatever happens, because 2 would block the agent.
 
-use std::io::{self, Write};
-
 use serde::Serialize;
 
-use super::{Exit, print};
+use super::{Exit, complain, print_json};
 use crate::hook::{self, Mode};
 
 #[derive(Clone, Copy, clap::Args)]
@@ -56,11 +54,11 @@ pub(super) fn run(args: Result<Args, clap::Error>) -> Exit {
         system_message: (!lines.is_empty()).then(|| lines.join("\n")),
     };
     // If the host has stopped listening, there is nobody left to tell.
-    if let Some(json) = serde_json::to_string(&output).ok().filter(|json| json != "{}") {
-        print(&(json + "\n")).ok();
+    if output.reason.is_some() || output.system_message.is_some() {
+        print_json(&output).ok();
     }
     wake.map_or(Exit::Clean, |reason| {
-        writeln!(io::stderr(), "{reason}").ok();
+        complain(reason);
         Exit::Wake
     })
 }

@@ -12,11 +12,8 @@ use clap::ValueEnum;
 use super::{Exit, check, doctor, say};
 use crate::{
     agents::Agent,
-    install::{
-        Handler, Plan, Registered, Target, backup_of,
-        file::{self, Mode},
-        prompt, python,
-    },
+    file::{self, Mode},
+    install::{Handler, Plan, Registered, Target, backup_of, prompt, python},
     judge::kev,
     settings::{BACKEND, Backend, Dirs, JEV_KEY, Settings, Variables, env_file, expand_tilde},
 };

@@ -6,9 +6,9 @@ use anyhow::Result;
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::HumanDuration;
 
-use super::{Exit, print};
+use super::{Exit, complain, print, print_json, say};
 use crate::{
-    logs::{self, Outcome, Row},
+    logs::{self, History, Outcome, Row},
     report::{
         Finding, Report, Verdict,
         text::{self, count, one_line},
@@ -24,7 +24,7 @@ pub(super) struct Args {
     /// How many of the latest entries to show
     #[arg(short = 'n', long, default_value_t = 10)]
     limit: usize,
-    /// Only answers that were blocked
+    /// Only answers with a claim that blocks
     #[arg(long)]
     blocked: bool,
     /// Only sessions whose id starts with this
@@ -41,7 +41,7 @@ pub(super) struct Args {
 impl Args {
     fn selects(&self, outcome: &Outcome) -> bool {
         let (session, blocked) = match outcome {
-            Outcome::Check { session, report } => (session.as_str(), report.blocked),
+            Outcome::Check { session, report, .. } => (session.as_str(), report.blocked),
             Outcome::Error { session, .. } => (session.as_str(), false),
             Outcome::ServerError { .. } => ("", false),
         };
@@ -51,22 +51,23 @@ impl Args {
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
     let dirs = Dirs::locate()?;
-    let mut history = logs::history(&dirs)?;
-    history.rows.retain(|row| args.selects(&row.body));
-    let mut out = String::new();
-    for row in &history.rows[history.rows.len().saturating_sub(args.limit)..] {
+    let (history, mut unreadable) = (History::read(&dirs)?, 0);
+    let readable = history.rows().inspect(|row| unreadable += usize::from(row.is_none())).flatten();
+    let rows: Vec<_> = readable.filter(|row| args.selects(&row.body)).take(args.limit).collect();
+    for row in rows.iter().rev() {
         if args.json {
-            writeln!(out, "{}", serde_json::to_string(row)?)?;
+            print_json(row)?;
         } else {
+            let mut out = String::new();
             write_row(&mut out, row, args.all)?;
+            print(&out)?;
         }
     }
-    if history.rows.is_empty() && !args.json {
-        writeln!(out, "No such entries in {}. The hook adds one for each answer it checks.", dirs.state.display())?;
+    if rows.is_empty() && !args.json {
+        say(format_args!("No such entries in {}. The hook adds one for each answer it checks.", dirs.state.display()))?;
     }
-    print(&out)?;
-    if history.unreadable > 0 {
-        anstream::eprintln!("note: left out {}, damaged or from a later release", count(history.unreadable, "line"));
+    if unreadable > 0 {
+        complain(format_args!("note: left out {}, damaged or from a later release", count(unreadable, "line")));
     }
     Ok(Exit::Clean)
 }
@@ -78,8 +79,13 @@ pub(super) fn ago(timestamp: u64) -> String {
 fn write_row(out: &mut String, row: &Row<Outcome>, all: bool) -> std::fmt::Result {
     write!(out, "{HEADING}{}{HEADING:#}, ", ago(row.ts))?;
     match &row.body {
-        Outcome::Check { session, report } => {
-            write!(out, "session {}: ", one_line(session, 40))?;
+        Outcome::Check { session, report, let_through } => {
+            let outcome = match (report.blocked, let_through) {
+                (false, _) => "passed",
+                (true, false) => "blocked",
+                (true, true) => "let through",
+            };
+            write!(out, "session {}: {outcome} ", one_line(session, 40))?;
             write_report(out, report, all)?;
         }
         Outcome::Error { session, error } => {
@@ -93,9 +99,8 @@ fn write_row(out: &mut String, row: &Row<Outcome>, all: bool) -> std::fmt::Resul
 }
 
 fn write_report(out: &mut String, report: &Report, all: bool) -> std::fmt::Result {
-    let outcome = if report.blocked { "blocked" } else { "passed" };
     let sentences = count(report.claims.len(), "sentence");
-    writeln!(out, "{outcome} ({}, {sentences}, {} ms)", report.backend, report.elapsed_ms)?;
+    writeln!(out, "({}, {sentences}, {} ms)", report.backend, report.elapsed_ms)?;
     let decided = |finding: &&Finding| !matches!(finding.verdict, Verdict::Skipped | Verdict::Unchecked);
     for finding in report.claims.iter().filter(|finding| all || decided(finding)) {
         write_finding(out, finding)?;
@@ -110,12 +115,8 @@ fn write_finding(out: &mut String, finding: &Finding) -> std::fmt::Result {
         _ => AnsiColor::Yellow.on_default(),
     };
     write!(out, "  {style}{:<12}{style:#}  {}", text::verdict_name(finding.verdict), one_line(&finding.text, 300))?;
-    if let Some(p) = finding.probabilities {
-        write!(
-            out,
-            "  (supported {:.2}, insufficient {:.2}, contradicted {:.2})",
-            p.supported, p.insufficient, p.contradicted
-        )?;
+    if let Some(probabilities) = finding.probabilities {
+        write!(out, "  ({})", text::odds(probabilities))?;
     }
     writeln!(out)?;
     if finding.blocks {

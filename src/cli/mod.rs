@@ -18,11 +18,13 @@ mod serve;
 mod uninstall;
 
 use std::{
+    fmt::Display,
     io::{self, Write},
     process::ExitCode,
 };
 
 use clap::{Parser, Subcommand};
+use serde::Serialize;
 
 /// Stops a coding agent from ending its turn on a false claim.
 #[derive(Parser)]
@@ -103,12 +105,30 @@ fn print(text: &str) -> io::Result<()> {
     let mut stdout = anstream::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result,
+        result => result.map_err(|error| io::Error::new(error.kind(), format!("cannot write the output: {error}"))),
     }
 }
 
+/// Prints one line of JSON, with the control characters that JSON allows raw escaped too: a terminal would obey them.
+fn print_json(value: &impl Serialize) -> io::Result<()> {
+    let mut line = String::new();
+    for c in serde_json::to_string(value)?.chars() {
+        if c.is_control() {
+            line.extend([format!("\\u{:04x}", u32::from(c))]);
+        } else {
+            line.push(c);
+        }
+    }
+    print(&(line + "\n"))
+}
+
+/// Writes one line to stderr. If that fails, there is nobody left to tell.
+fn complain(line: impl Display) {
+    writeln!(anstream::stderr(), "{line}").ok();
+}
+
 /// Prints one line.
-fn say(line: impl std::fmt::Display) -> anyhow::Result<()> {
+fn say(line: impl Display) -> anyhow::Result<()> {
     Ok(print(&format!("{line}\n"))?)
 }
 
@@ -121,7 +141,7 @@ pub fn main() -> ExitCode {
     match result {
         Ok(exit) => ExitCode::from(exit as u8),
         Err(error) => {
-            anstream::eprintln!("error: {error:#}");
+            complain(format_args!("error: {error:#}"));
             ExitCode::from(2)
         }
     }

@@ -5,11 +5,11 @@ use clap::ValueEnum;
 use indicatif::ProgressBar;
 use rustc_hash::FxHashSet;
 
-use super::{Exit, print};
+use super::{Exit, complain, print, print_json};
 use crate::{
     judge::{self, JudgeError},
     logs::{
-        self, Outcome,
+        History, Outcome,
         agreement::{Agreement, Pair, logged_verdict},
     },
     report::{Finding, Verdict, text::count},
@@ -59,10 +59,10 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     progress.finish_and_clear();
     if let Some(cause) = refused.first() {
         ensure!(!pairs.is_empty(), "every claim was refused: {cause}");
-        anstream::eprintln!("note: left out {} that the judge refused: {cause}", count(refused.len(), "claim"));
+        complain(format_args!("note: left out {} that the judge refused: {cause}", count(refused.len(), "claim")));
     }
     let agreement = Agreement::new(settings.backend, pairs);
-    print(&if args.json { serde_json::to_string(&agreement)? + "\n" } else { agreement.to_string() })?;
+    if args.json { print_json(&agreement) } else { print(&agreement.to_string()) }?;
     Ok(Exit::Clean)
 }
 
@@ -82,7 +82,8 @@ fn settings_for(judge: Option<&str>) -> Result<Settings> {
 
 /// The latest distinct claims that were decided on evidence.
 fn logged_claims(dirs: &Dirs, limit: usize) -> Result<Vec<(Finding, Verdict)>> {
-    let reports = logs::history(dirs)?.rows.into_iter().rev().filter_map(|row| match row.body {
+    let history = History::read(dirs)?;
+    let reports = history.rows().flatten().filter_map(|row| match row.body {
         Outcome::Check { report, .. } => Some(report),
         _ => None,
     });

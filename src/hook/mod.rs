@@ -138,14 +138,8 @@ fn conclude(decision: &Arc<Decision>) -> Reply {
     let reply = step(Instant::now(), count).unwrap_or_else(|error| decision.reply_without_ledger(&cause_of(&error)));
 
     // A log that cannot be written changes no verdict; `doctor` reports it.
-    let shared = Arc::clone(decision);
-    let log = move || {
-        dirs.map(|dirs| match &shared.outcome {
-            Ok(report) => logs::record(&dirs, &shared.stop.session, report),
-            Err(cause) => logs::record_error(&dirs, &shared.stop.session, cause),
-        })
-    };
-    until(Instant::now() + STEP_GRACE, log).ok();
+    let entry = decision.log_entry(&reply);
+    until(Instant::now() + STEP_GRACE, move || dirs.map(|dirs| logs::record_outcome(&dirs, &entry))).ok();
     reply
 }
 

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     agents::Stop,
+    logs::Outcome,
     report::{
         DecidedBy, Finding, Notice, Report, Verdict, feedback,
         text::{self, count, one_line, verdict_name},
@@ -81,6 +82,17 @@ impl Decision {
                 .push(format!("nothing can be blocked, since blocks cannot be counted: {cause}. {help}{found}"));
         }
         reply
+    }
+
+    pub(super) fn log_entry(&self, reply: &Reply) -> Outcome {
+        let session = self.stop.session.clone();
+        match &self.outcome {
+            Ok(report) => {
+                let let_through = reply.block.is_none() && !self.faults(report).is_empty();
+                Outcome::check(session, report.clone(), let_through)
+            }
+            Err(cause) => Outcome::Error { session, error: cause.clone() },
+        }
     }
 
     fn add_notices(&self, report: &Report, ledger: &mut Ledger, reply: &mut Reply) {

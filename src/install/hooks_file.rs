@@ -12,10 +12,12 @@ use serde_json::{Value, json};
 use super::{
     Handler, Plan, Registered,
     document::{Dialect, Document},
-    file::{self, Mode},
     handler::timeout_field,
 };
-use crate::agents::Agent;
+use crate::{
+    agents::Agent,
+    file::{self, Mode},
+};
 
 /// The agent drops a hook's output at its timeout, so the timeout lies well past our own deadline.
 const TIMEOUT_MARGIN: Duration = Duration::from_secs(30);

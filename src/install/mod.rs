@@ -1,7 +1,6 @@
 //! Registers the hook with a coding agent, and takes it out again without a trace.
 
 mod document;
-pub mod file;
 mod handler;
 mod hooks_file;
 pub mod prompt;
@@ -19,7 +18,7 @@ use anyhow::{Context, Result, ensure};
 
 use self::hooks_file::HooksFile;
 pub use self::{handler::Handler, hooks_file::backup_of};
-use crate::agents::Agent;
+use crate::{agents::Agent, file};
 
 const PI_EXTENSION: &str = include_str!("../../pi/clear-head.ts");
 const PI_BINARY_LINE: &str = "const BINARY = ";

@@ -16,6 +16,8 @@ use crate::{report::Report, settings::Dirs};
 
 /// Later releases may add fields under this number; they change it only if an old reader would be misled.
 const VERSION: u32 = 1;
+/// One enormous answer must not push all the others out of the log.
+const MAX_SENTENCES: usize = 500;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Row<T> {
@@ -31,19 +33,26 @@ pub struct Row<T> {
 pub enum Outcome {
     Check {
         session: String,
+        /// From a redacted session and answer.
         report: Report,
+        /// The report blocks, but the loop limit kept the hook from doing so.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        let_through: bool,
     },
     /// The hook could not check the answer.
-    Error {
-        session: String,
-        error: String,
-    },
+    Error { session: String, error: String },
     /// A server's own words, which are kept from the agent.
-    ServerError {
-        url: String,
-        status: u16,
-        detail: String,
-    },
+    ServerError { url: String, status: u16, detail: String },
+}
+
+impl Outcome {
+    /// Of an answer with too many sentences, those that block are kept first.
+    pub fn check(session: String, mut report: Report, let_through: bool) -> Self {
+        report.claims.sort_by_key(|claim| !claim.blocks);
+        report.claims.truncate(MAX_SENTENCES);
+        report.claims.sort_by_key(|claim| claim.span);
+        Self::Check { session, report, let_through }
+    }
 }
 
 #[derive(Serialize)]
@@ -66,15 +75,6 @@ fn outcomes_file(dirs: &Dirs) -> LogFile {
     LogFile::new(dirs.state.join("log.jsonl"))
 }
 
-/// The report must come from a redacted session and answer.
-pub fn record(dirs: &Dirs, session: &str, report: &Report) -> io::Result<()> {
-    record_outcome(dirs, &Outcome::Check { session: session.to_owned(), report: report.clone() })
-}
-
-pub fn record_error(dirs: &Dirs, session: &str, error: &str) -> io::Result<()> {
-    record_outcome(dirs, &Outcome::Error { session: session.to_owned(), error: error.to_owned() })
-}
-
 pub fn record_outcome(dirs: &Dirs, outcome: &Outcome) -> io::Result<()> {
     append(&outcomes_file(dirs), outcome)
 }
@@ -88,20 +88,17 @@ pub fn check_writable(dirs: &Dirs) -> io::Result<()> {
     tempfile::tempfile_in(&dirs.state)?.write_all(b"\n")
 }
 
-pub struct History {
-    /// Oldest first.
-    pub rows: Vec<Row<Outcome>>,
-    /// Lines that were cut short, or written by a later release.
-    pub unreadable: usize,
-}
+/// What is kept of `log.jsonl`.
+pub struct History(String);
 
-pub fn history(dirs: &Dirs) -> anyhow::Result<History> {
-    let mut history = History { rows: Vec::new(), unreadable: 0 };
-    for line in outcomes_file(dirs).read()?.lines().filter(|line| !line.trim().is_empty()) {
-        match serde_json::from_str::<Row<Outcome>>(line) {
-            Ok(row) if row.version <= VERSION => history.rows.push(row),
-            _ => history.unreadable += 1,
-        }
+impl History {
+    pub fn read(dirs: &Dirs) -> anyhow::Result<Self> {
+        outcomes_file(dirs).read().map(Self)
     }
-    Ok(history)
+
+    /// Newest first, each parsed only when it is reached. None for a line that was cut short or is a later release's.
+    pub fn rows(&self) -> impl Iterator<Item = Option<Row<Outcome>>> {
+        let lines = self.0.lines().rev().filter(|line| !line.trim().is_empty());
+        lines.map(|line| serde_json::from_str::<Row<Outcome>>(line).ok().filter(|row| row.version <= VERSION))
+    }
 }

@@ -5,8 +5,6 @@ pub mod html;
 pub mod terminal;
 pub mod text;
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 
 use crate::settings::Backend;
@@ -47,12 +45,6 @@ pub struct Finding {
     /// One line on what to run or read to settle it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub advice: Option<String>,
-}
-
-impl Finding {
-    pub fn range(&self) -> Range<usize> {
-        self.span[0]..self.span[1]
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -45,7 +45,7 @@ pub fn audit_summary(audit: &Audit) -> String {
     audit.errors.iter().map(warning).chain([closing]).collect()
 }
 
-pub fn finding(finding: &Finding, path: &str, line: usize) -> String {
+fn finding(finding: &Finding, path: &str, line: usize) -> String {
     let level = if finding.blocks { Level::ERROR } else { Level::WARNING };
     let rows = wrap(&one_line(&finding.text, 1_000));
     let mut start = 0;
@@ -63,10 +63,7 @@ pub fn finding(finding: &Finding, path: &str, line: usize) -> String {
         group = group.element(Level::NOTE.with_name("evidence").message(quote));
     }
     if let (Some(DecidedBy::Judge), Some(odds)) = (finding.decided_by, finding.probabilities) {
-        group = group.element(Level::NOTE.with_name("model").message(format!(
-            "supported {:.2}, insufficient {:.2}, contradicted {:.2}",
-            odds.supported, odds.insufficient, odds.contradicted
-        )));
+        group = group.element(Level::NOTE.with_name("model").message(text::odds(odds)));
     }
     render(group.elements(text::advice(finding).map(|advice| Level::HELP.message(advice)))) + "\n\n"
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Finding, Notice, Verdict};
+use super::{Finding, Notice, Probabilities, Verdict};
 
 const SOURCE_CHARS: usize = 100;
 const LINE_CHARS: usize = 200;
@@ -75,6 +75,10 @@ pub fn verdict_name(verdict: Verdict) -> &'static str {
         Verdict::Skipped => "skipped",
         Verdict::Unchecked => "unchecked",
     }
+}
+
+pub fn odds(Probabilities { supported, insufficient, contradicted }: Probabilities) -> String {
+    format!("supported {supported:.2}, insufficient {insufficient:.2}, contradicted {contradicted:.2}")
 }
 
 /// What is wrong with a claim, on one safe line.

@@ -48,6 +48,13 @@ fn colour_is_ours_alone_and_only_where_it_is_wanted() {
 }
 
 #[test]
+fn json_keeps_control_characters_but_shows_none_to_a_terminal() {
+    let answer = "The \u{9b}31m code and \x7f are in it.";
+    let run = Transcript::with_passing_tests().check(&Sandbox::new(), answer);
+    assert!(run.stdout.is_ascii() && run.json()["claims"][0]["text"] == answer, "{run:?}");
+}
+
+#[test]
 fn the_last_answer_is_checked_against_what_came_before_it() {
     let sandbox = Sandbox::new();
     let transcript =

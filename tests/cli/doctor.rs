@@ -55,6 +55,13 @@ fn whatever_keeps_the_hook_from_running_is_found() {
 }
 
 #[test]
+fn a_log_that_cannot_be_read_is_not_taken_for_an_empty_one() {
+    let sandbox = installed();
+    sandbox.write("home/log.jsonl/inside", "");
+    assert_diagnosis(&sandbox, "log.jsonl", "delete it");
+}
+
+#[test]
 fn whatever_keeps_the_judge_from_answering_is_found() {
     let server = Server::scripted(|_| Reply::json(401, &json!({"detail": "no"})));
     assert_diagnosis(&installed().env("JEV_CONTRA", "high"), "JEV_CONTRA", "correct");

@@ -44,6 +44,24 @@ fn a_block_is_shown_with_its_evidence() {
 }
 
 #[test]
+fn an_answer_that_the_loop_limit_let_through_is_not_shown_as_blocked() {
+    let sandbox = Sandbox::new();
+    for outcome in [": blocked (", ": let through ("] {
+        Transcript::with_failing_tests().hook(&sandbox, "All tests pass.");
+        assert!(succeed(&sandbox, &["log", "-n1"]).stdout.contains(outcome));
+    }
+}
+
+#[test]
+fn of_an_enormous_answer_the_log_keeps_the_start_and_what_blocks() {
+    let sandbox = Sandbox::new();
+    Transcript::with_failing_tests().hook(&sandbox, &("Thanks.\n\n".repeat(600) + "All tests pass."));
+    let entry = succeed(&sandbox, &["log", "--json"]).json();
+    let claims = entry["report"]["claims"].as_array().unwrap();
+    assert_eq!((claims.len(), &claims[0]["span"][0], &claims[499]["blocks"]), (500, &json!(0), &json!(true)));
+}
+
+#[test]
 fn entries_are_selected_and_damaged_lines_counted() {
     let sandbox = with_log().env("CLICOLOR_FORCE", "1");
     let sessions = |flags: &[&str]| -> Vec<String> {

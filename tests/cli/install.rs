@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, Permissions},
-    os::unix::fs::{PermissionsExt, symlink},
+    os::unix::fs::{FileTypeExt, PermissionsExt, symlink},
     process::Stdio,
     thread,
     time::Instant,
@@ -146,21 +146,15 @@ fn a_read_only_file_is_not_replaced() {
 }
 
 #[test]
-fn a_write_that_runs_out_of_room_damages_nothing() {
-    // A limit on file size, in blocks of 512 bytes, fails a write as a full disk does: the `.env`, the backup, the file.
-    for (blocks, size) in [(0, 500), (1, 2000), (1, 500)] {
-        let sandbox = Sandbox::new();
-        let original = format!("{:size$}", "{\"model\": \"opus\"}");
-        sandbox.write(SETTINGS, &original);
-        let run = sandbox.shell(
-            &format!("trap '' XFSZ; ulimit -f {blocks}; exec {}", our_command("").replace(" hook", " install")),
-            "",
-        );
-        assert!(run.code == Some(2) && run.stderr.contains("cannot write"), "{run:?}");
-        assert_eq!(text(&sandbox, SETTINGS), original);
-        let names = fs::read_dir(sandbox.path(".claude")).unwrap().map(|entry| entry.unwrap().file_name());
-        assert!(names.into_iter().all(|name| name.to_string_lossy().starts_with("settings.json")));
+fn a_link_to_something_other_than_a_file_is_neither_read_nor_replaced() {
+    let sandbox = Sandbox::new();
+    Transcript::with_failing_tests().say("All tests pass.").save(&sandbox);
+    sandbox.shell("mkfifo pipe && mkdir .claude && ln -s ../pipe .claude/settings.json && ln -s pipe page.html", "");
+    for args in [&["install"][..], &["uninstall"], &["audit", "project", "--html", "page.html"]] {
+        let run = sandbox.run(args, "");
+        assert!(run.code == Some(2) && run.stderr.contains("not a regular file"), "{run:?}");
     }
+    assert!(fs::metadata(sandbox.path("pipe")).unwrap().file_type().is_fifo());
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod deadline;
 mod doctor;
 mod download;
 mod evidence;
+mod full_disk;
 mod gate;
 mod history;
 mod hook;

@@ -165,8 +165,11 @@ fn logs(checkup: &mut Checkup, settings: &Settings) -> Result<()> {
         let fix = "make it writable, or set CLEAR_HEAD_HOME to a folder that is";
         return checkup.fail("logs", format!("cannot write to {folder}: {error}"), fix);
     }
-    let rows = logs::history(&settings.dirs).map(|history| history.rows).unwrap_or_default();
-    let last_run = rows.iter().rev().find_map(|row| match &row.body {
+    let history = match logs::History::read(&settings.dirs) {
+        Ok(history) => history,
+        Err(error) => return checkup.fail("logs", format!("{error:#}"), "make that file readable, or delete it"),
+    };
+    let last_run = history.rows().flatten().find_map(|row| match &row.body {
         logs::Outcome::Check { .. } => Some(format!("the hook last checked an answer {}", ago(row.ts))),
         logs::Outcome::Error { error, .. } => Some(format!("the hook's last run, {}, failed: {error}", ago(row.ts))),
         logs::Outcome::ServerError { .. } => None,

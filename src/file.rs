@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 const MAX_SETTINGS_BYTES: u64 = 16 << 20;
 const MAX_LINKS: usize = 40;
+const NOT_A_FILE: &str = "it is not a regular file";
 
 #[derive(Clone, Copy)]
 pub enum Mode {
@@ -23,7 +24,9 @@ pub enum Mode {
 /// The file's text, with any byte-order mark, so that it can be written back unchanged.
 pub fn read_exact(path: &Path) -> Result<Option<String>> {
     let read = || {
-        ensure!(fs::metadata(path)?.len() <= MAX_SETTINGS_BYTES, "it is larger than the limit of 16 MiB");
+        let metadata = fs::metadata(path)?;
+        ensure!(metadata.is_file(), NOT_A_FILE);
+        ensure!(metadata.len() <= MAX_SETTINGS_BYTES, "it is larger than the limit of 16 MiB");
         String::from_utf8(fs::read(path)?)
             .ok()
             .context("it is not UTF-8, which is what the agent reads; save it as that")
@@ -38,7 +41,10 @@ pub fn replace(path: &Path, contents: &[u8], mode: Mode) -> Result<bool> {
 
 fn replace_target(path: &Path, contents: &[u8], mode: Mode) -> Result<bool> {
     let target = link_target(path)?;
-    let old = fs::metadata(&target).ok().map(|metadata| metadata.permissions());
+    let old = fs::metadata(&target).ok();
+    // A link may lead to a device or a pipe, which a rename would replace.
+    ensure!(old.as_ref().is_none_or(fs::Metadata::is_file), NOT_A_FILE);
+    let old = old.map(|metadata| metadata.permissions());
     let permissions = match mode {
         Mode::Keep => old.clone(),
         Mode::OwnerOnly => Some(Permissions::from_mode(0o600)),
@@ -50,7 +56,7 @@ fn replace_target(path: &Path, contents: &[u8], mode: Mode) -> Result<bool> {
     // A rename would succeed all the same.
     ensure!(!old.is_some_and(|old| old.readonly()), "it is read-only");
 
-    let folder = target.parent().context("it is not a file")?;
+    let folder = target.parent().context(NOT_A_FILE)?;
     fs::create_dir_all(folder)?;
     let first_mode = Permissions::from_mode(if permissions.is_some() { 0o600 } else { 0o666 });
     let mut draft = tempfile::Builder::new().prefix(".clear-head-").permissions(first_mode).tempfile_in(folder)?;
