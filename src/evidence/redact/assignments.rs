@@ -9,12 +9,13 @@ use super::{Found, Reach, dotenv::Source, shapes::pattern, value};
 /// The tail of a name that may hold a secret, up to where its value starts.
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?i: pass | pw | secret | token | key | auth | credential ) [\w-]* \\?["']? \]? [\x20\t]* 
+        r#"(?i: pass | pw | secret | token | key | auth | credential ) [\w-]* \\?["']? \]? [\x20\t]*
             (?: : \x20 &? (?: 'static \x20 )? (?i: str | string ) \x20 = | := | => | = | : ) [\x20\t]*
+            (?: (?: [|>] -? )? \r?\n [\x20\t]* )?
         | (?i: password | secret | token | key ) \x20 is \x20
-        | -(?: password | secret | token | api-key ) \x20+
-        | (?i: pass | secret | token | key ) [\w-]* (?: ["'] , \x20* | > | ["']? \r?\n \x20* value: \x20* )
-        | (?i: password ) \x20"#,
+        | (?i: pass | secret | token | key ) [\w-]*
+            (?: ["']? ,? \s+ ["']? [Vv]alue ["']? [:=] \x20* | ["'] , \x20* | > )
+        | (?i: pass (?: word | phrase )? | secret | token | key ) (?: \( | `? [\x20\t] [\x20\t|]* )"#,
     )
 });
 
@@ -36,6 +37,11 @@ const KEY_KINDS: [&str; 14] = [
     "service",
     "signing",
 ];
+/// Keys that find a thing rather than unlock it.
+const LOOKUP_KEYS: [&str; 11] =
+    ["cache", "foreign", "host", "idempotency", "issue", "object", "partition", "primary", "public", "row", "sort"];
+const PASSWORD_ENDINGS: [&str; 8] =
+    ["apikey", "keypass", "passphrase", "passwd", "password", "requirepass", "secret", "storepass"];
 const TOKEN_KINDS: [&str; 8] = ["access", "api", "auth", "bearer", "bot", "private", "refresh", "session"];
 /// Last words of names that tell about a secret without holding it.
 const ABOUT_A_SECRET: [&str; 14] =
@@ -58,20 +64,28 @@ impl Name {
         let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
         match words[..] {
             [.., last] if ABOUT_A_SECRET.contains(&last) => Self::Ordinary,
-            [.., last]
-                if ["password", "passwd", "passphrase", "secret", "apikey"].iter().any(|w| last.ends_with(w)) =>
-            {
-                Self::Secret
-            }
+            [.., last] if PASSWORD_ENDINGS.iter().any(|ending| last.ends_with(ending)) => Self::Secret,
             [.., _, "pass" | "pw" | "pwd" | "token"] if constant => Self::Secret,
             [.., kind, "key"] if KEY_KINDS.contains(&kind) => Self::Secret,
             [.., kind, "token"] if TOKEN_KINDS.contains(&kind) => Self::Secret,
             _ if has(&["password", "secret", "token", "auth", "authorization", "credential", "credentials"]) => {
                 Self::Suspect
             }
+            [.., "pass" | "pw" | "pwd"] if !constant => Self::Suspect,
+            [.., _, "key"] if !has(&LOOKUP_KEYS) => Self::Suspect,
             _ if has(&["key"]) && (constant || has(&KEY_KINDS)) && !has(&["cache", "public"]) => Self::Suspect,
             _ => Self::Ordinary,
         }
+    }
+
+    /// In a program's output a name may be two words, as in `Secret Key:`.
+    fn after(before: &str, name: &str) -> Self {
+        let kind = Self::of(name);
+        let previous = || before.strip_suffix(' ')?.rsplit(|c: char| !c.is_ascii_alphabetic()).next();
+        let is_second_word = kind == Self::Ordinary
+            && name.eq_ignore_ascii_case("key")
+            && previous().is_some_and(|word| KEY_KINDS.iter().any(|kind| kind.eq_ignore_ascii_case(word)));
+        if is_second_word { Self::Suspect } else { kind }
     }
 }
 
@@ -105,17 +119,23 @@ pub(super) fn find(text: &str, source: Source, found: &mut Vec<Found>) {
         from = head.end();
         let before = text[..head.start()].trim_end_matches(in_name);
         let name = text[before.len()..head.end()].split(|c| !in_name(c)).next().unwrap_or_default();
-        let (operator, kind) = (&text[before.len() + name.len()..head.end()], Name::of(name));
+        let (operator, kind) = (&text[before.len() + name.len()..head.end()], Name::after(before, name));
         // A value is read once, however many names lie inside it, which keeps the work linear.
         if kind == Name::Ordinary || head.end() < judged_to || text[head.end()..].starts_with([':', '=']) {
             continue;
         }
         let in_query = before.ends_with(['?', '&', ';']);
-        let setting = source.holds_settings()
-            || (operator == "=" && (value::is_constant_name(name) || name.starts_with("--") || in_query));
-        let (range, quoted) = value_at(text, head.end(), setting && !in_query && operator != ">");
+        let in_shell = value::is_constant_name(name) || name.starts_with("--") || follows_a_pair(before);
+        let setting = source.holds_settings() || (operator == "=" && (in_shell || in_query));
         // An argument, an element or the next word may as well be another name.
         let is_loose = !operator.contains([':', '=']) && !operator.contains("is") && !name.starts_with('-');
+        // What opens a call or the next line is code, unless it is a string or a YAML block.
+        let is_code = operator == "("
+            || (operator.trim_end_matches([' ', '\t']).ends_with('\n') && !operator.contains(['|', '>']));
+        if is_code && !text[head.end()..].starts_with(['"', '\'']) {
+            continue;
+        }
+        let (range, quoted) = value_at(text, head.end(), setting && !in_query && !is_loose);
         let form = match (setting, quoted) {
             _ if is_loose => Form::Bare,
             (true, _) => Form::Setting,
@@ -136,6 +156,13 @@ pub(super) fn find(text: &str, source: Source, found: &mut Vec<Found>) {
             });
         }
     }
+}
+
+/// After `--from-literal=`, or among pairs such as `host=db user=app `. Arguments in code have commas between them.
+fn follows_a_pair(before: &str) -> bool {
+    let previous = before.strip_suffix(' ').and_then(|before| before.rsplit(char::is_whitespace).next());
+    before.ends_with("-literal=")
+        || previous.is_some_and(|word| word.contains('=') && word.ends_with(char::is_alphanumeric))
 }
 
 /// The value that starts at `start`, without its quotes, and whether it had any.

@@ -23,8 +23,8 @@ pub(super) enum Source {
     Other,
 }
 
-const CONFIG_ENDINGS: [&str; 9] =
-    [".yml", ".yaml", ".ini", ".cfg", ".conf", ".properties", ".npmrc", ".pypirc", "/credentials"];
+const CONFIG_ENDINGS: [&str; 10] =
+    [".yml", ".yaml", ".ini", ".cfg", ".cnf", ".conf", ".properties", ".npmrc", ".pypirc", "/credentials"];
 
 impl Source {
     pub(super) fn of_file(path: &str) -> Self {
@@ -41,11 +41,13 @@ impl Source {
     pub(super) fn of_call(call: &str) -> (Self, Self) {
         let names_env_file =
             |text: &str| text.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=,*:?".contains(c)).any(is_env_file);
-        if !call.contains(".env") || !names_env_file(call) {
+        if !(call.contains(".env") || call.contains(".dev.vars")) || !names_env_file(call) {
+            if shows_only(call, |path| Self::of_file(path) == Self::ConfigFile) {
+                return (Self::Other, Self::ConfigFile);
+            }
             return (Self::Other, if prints_a_secret(call) { Self::Printed } else { Self::Other });
         }
-        let mut words = call.split_whitespace().filter(|word| !word.starts_with(['-', '2']));
-        if matches!(words.next(), Some("cat" | "head" | "tail")) && words.all(names_env_file) {
+        if shows_only(call, names_env_file) {
             return (Self::Other, Self::EnvFile);
         }
         let writes = call.split('>').skip(1).filter_map(|target| target.split_whitespace().next()).any(names_env_file);
@@ -56,6 +58,14 @@ impl Source {
     pub(super) fn holds_settings(self) -> bool {
         matches!(self, Self::EnvFile | Self::ConfigFile)
     }
+}
+
+/// Whether the command does nothing but print files of one kind.
+fn shows_only(call: &str, is_of_kind: impl Fn(&str) -> bool) -> bool {
+    let mut words = call.split_whitespace().filter(|word| !word.starts_with(|c: char| c == '-' || c.is_ascii_digit()));
+    matches!(words.next(), Some("cat" | "head" | "tail"))
+        && words.next().is_some_and(&is_of_kind)
+        && words.all(is_of_kind)
 }
 
 fn prints_a_secret(call: &str) -> bool {
@@ -74,7 +84,9 @@ fn is_env_file(path: &str) -> bool {
     let last_part = name.rsplit('.').next().unwrap_or_default();
     let is_template = ["example", "sample", "template", "dist"].contains(&last_part);
     let is_code = ["process.env", "import.meta.env", "os.env"].contains(&name);
-    (name.starts_with(".env.") || name == ".envrc" || (last_part == "env" && name != "env")) && !is_template && !is_code
+    (name.starts_with(".env.") || [".envrc", ".dev.vars"].contains(&name) || (last_part == "env" && name != "env"))
+        && !is_template
+        && !is_code
 }
 
 const VALUE: &str = r#"(?: " (?<double> (?: [^"\\] | \\. )* ) " | ' (?<single> [^']* ) ' | (?<bare> [^\r\n]* ) )"#;

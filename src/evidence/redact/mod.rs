@@ -5,20 +5,20 @@
 
 mod assignments;
 mod dotenv;
+mod flags;
+mod known;
+mod request;
 mod shapes;
 #[cfg(test)]
 mod tests;
 mod value;
 
-use std::{collections::BTreeSet, ops::Range};
+use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use secrecy::ExposeSecret;
-use serde_json::Value;
 
-use self::dotenv::Source;
+use self::{dotenv::Source, known::Known};
 use crate::{
-    judge::{Content, Criteria, Request},
     report::Report,
     session::{Change, EventKind, Session},
     settings::Settings,
@@ -44,6 +44,7 @@ enum Reach {
 fn scan(text: &str, source: Source) -> Vec<Found> {
     let mut found = Vec::new();
     shapes::find(text, &mut found);
+    flags::find(text, &mut found);
     assignments::find(text, source, &mut found);
     dotenv::find(text, source, &mut found);
     found
@@ -51,8 +52,9 @@ fn scan(text: &str, source: Source) -> Vec<Found> {
 
 #[derive(Clone, Default)]
 pub struct Redactor {
-    known: BTreeSet<String>,
-    matcher: Option<AhoCorasick>,
+    known: Known,
+    /// Learnt since the last scrub, so the events that it covered may still hold them.
+    fresh: Vec<String>,
 }
 
 impl Redactor {
@@ -60,21 +62,27 @@ impl Redactor {
     pub fn new(settings: &Settings) -> Self {
         let keys =
             [&settings.jev.api_key, &settings.kev.api_key].into_iter().flatten().map(ExposeSecret::expose_secret);
-        let mut redactor = Self::default();
-        redactor.remember(keys.filter(|key| key.len() >= MIN_OWN_KEY_BYTES));
-        redactor
+        Self { known: Known::of(keys.filter(|key| key.len() >= MIN_OWN_KEY_BYTES)), fresh: Vec::new() }
     }
 
     /// Remembers the secrets in `text`.
     pub fn learn(&mut self, text: &str) {
-        self.remember(values(text, &scan(text, Source::Other)));
+        self.fresh.extend(self.known.add(values(text, &scan(text, Source::Other))));
     }
 
     /// Redacts the whole session in place, and remembers its secrets.
     pub fn scrub(&mut self, session: &mut Session) {
+        self.scrub_from(session, 0);
+    }
+
+    /// As [`Self::scrub`], where this redactor has scrubbed the events before `start` already.
+    ///
+    /// Returns the index of the first of those that held a secret learnt since, or else `start`.
+    pub fn scrub_from(&mut self, session: &mut Session, start: usize) -> usize {
         let project = session.cwd.as_deref().unwrap_or_default();
+        let (earlier, later) = session.events.split_at_mut(start);
         let mut scanned = Vec::new();
-        for (text, source) in session.events.iter_mut().flat_map(|event| texts(&mut event.kind)) {
+        for (text, source) in later.iter_mut().flat_map(|event| texts(&mut event.kind)) {
             let mut found = scan(text, source);
             // `APP_NAME=my-project` must not take the project's name out of every path.
             for secret in found.iter_mut().filter(|secret| project.contains(&text[secret.range.clone()])) {
@@ -82,118 +90,60 @@ impl Redactor {
             }
             scanned.push((text, found));
         }
-        self.remember(scanned.iter().flat_map(|(text, found)| values(text, found)));
+        self.fresh.extend(self.known.add(scanned.iter().flat_map(|(text, found)| values(text, found))));
         for (text, found) in scanned {
-            let ranges = self.ranges(text, found);
-            if !ranges.is_empty() {
-                *text = Redacted::new(text, ranges).text;
+            mask(text, found, &self.known);
+        }
+
+        let (fresh, mut first_changed) = (std::mem::take(&mut self.fresh), start);
+        if !fresh.is_empty() && start > 0 {
+            let fresh = Known::of(fresh);
+            for (index, event) in earlier.iter_mut().enumerate() {
+                for (text, _) in texts(&mut event.kind) {
+                    if mask(text, Vec::new(), &fresh) {
+                        first_changed = first_changed.min(index);
+                    }
+                }
             }
         }
+        first_changed
     }
 
     pub fn redact(&self, text: &str) -> Redacted {
         let found = scan(text, Source::Other);
-        let mut informed = self.clone();
-        informed.remember(values(text, &found));
-        Redacted::new(text, informed.ranges(text, found))
+        let its_own = Known::of(values(text, &found).filter(|value| !self.known.contains(value)));
+        Redacted::new(text, ranges(text, found, self.known.places_in(text).chain(its_own.places_in(text))))
     }
+}
 
-    /// The request with its state, instructions and descriptions redacted. Ids and option names stay.
-    pub fn request(&self, request: &Request) -> serde_json::Result<Request> {
-        let (mut request, mut informed) = (request.clone(), self.clone());
-        let mut contents = vec![&mut request.state];
-        for question in request.questions.values_mut() {
-            contents.push(&mut question.instructions);
-            match &mut question.criteria {
-                Criteria::Noul { yes, no } => contents.extend([yes, no]),
-                Criteria::Choice(options) => contents.extend(options.values_mut()),
-                Criteria::Score(levels) => contents.extend(levels),
-            }
-        }
-        if Source::of_call(contents[0].text()).1 != Source::Other {
-            informed.learn_env_values(&serde_json::from_str(contents[0].json())?);
-        }
-        for content in &contents {
-            // Only in the JSON source does a member's name stand beside its quoted value.
-            informed.learn(content.json());
-            informed.learn(content.text());
-        }
-        for content in contents {
-            if [content.json(), content.text()].into_iter().any(|text| informed.finds_any(text)) {
-                let mut json: Value = serde_json::from_str(content.json())?;
-                informed.redact_json(&mut json);
-                *content = Content::try_from(&json)?;
-            }
-        }
-        Ok(request)
+/// Returns whether there was anything to mask.
+fn mask(text: &mut String, found: Vec<Found>, known: &Known) -> bool {
+    let ranges = ranges(text, found, known.places_in(text));
+    let changes = !ranges.is_empty();
+    if changes {
+        *text = Redacted::new(text, ranges).text;
     }
+    changes
+}
 
-    /// A state that names a `.env` file may hold its lines, or a command that writes them, in any of its strings.
-    fn learn_env_values(&mut self, json: &Value) {
-        match json {
-            Value::String(text) => {
-                for source in [Source::of_call(text).0, Source::EnvOutput] {
-                    self.remember(values(text, &scan(text, source)));
-                }
-            }
-            Value::Array(items) => items.iter().for_each(|item| self.learn_env_values(item)),
-            Value::Object(members) => members.values().for_each(|member| self.learn_env_values(member)),
-            _ => {}
+/// What to mask in `text`: in order, without overlaps, and never across a line break.
+fn ranges(text: &str, found: Vec<Found>, repeats: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
+    let mut ranges = merged(repeats);
+    ranges.extend(found.into_iter().flat_map(|secret| lines_of(text, secret.range)));
+    ranges.sort_unstable_by_key(|range| range.start);
+    merged(ranges)
+}
+
+/// Joins each range to the one before it, if they touch.
+fn merged(ranges: impl IntoIterator<Item = Range<usize>>) -> Vec<Range<usize>> {
+    let mut merged: Vec<Range<usize>> = Vec::new();
+    for next in ranges {
+        match merged.last_mut() {
+            Some(last) if next.start <= last.end => *last = last.start.min(next.start)..last.end.max(next.end),
+            _ => merged.push(next),
         }
     }
-
-    fn finds_any(&self, text: &str) -> bool {
-        !self.redact(text).masks.is_empty()
-    }
-
-    fn redact_json(&self, json: &mut Value) {
-        match json {
-            Value::String(text) => *text = self.redact(text).text,
-            Value::Number(number) if self.known.contains(&number.to_string()) => *json = MASK.into(),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
-            Value::Object(members) => {
-                for (name, mut member) in std::mem::take(members) {
-                    self.redact_json(&mut member);
-                    let is_scalar = member.is_string() || member.is_number();
-                    if is_scalar
-                        && !self.finds_any(&name)
-                        && !self.finds_any(&member.to_string())
-                        && self.finds_any(&format!("{name}: {member}"))
-                    {
-                        member = MASK.into();
-                    }
-                    members.insert(self.redact(&name).text, member);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn remember<'a>(&mut self, secrets: impl Iterator<Item = &'a str>) {
-        let before = self.known.len();
-        self.known.extend(secrets.map(str::to_owned));
-        if self.known.len() > before {
-            // A DFA takes quadratic time to build from a long, repetitive secret.
-            let matcher = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&self.known);
-            self.matcher = Some(matcher.expect("the secrets are no larger than their text"));
-        }
-    }
-
-    /// What to mask in `text`: in order, without overlaps, and never across a line break.
-    fn ranges(&self, text: &str, found: Vec<Found>) -> Vec<Range<usize>> {
-        let mut ranges: Vec<_> = found.into_iter().flat_map(|secret| lines_of(text, secret.range)).collect();
-        let repeats = self.matcher.iter().flat_map(|matcher| matcher.find_overlapping_iter(text));
-        ranges.extend(repeats.map(|repeat| repeat.range()).filter(|range| !value::is_part_of_word(text, range)));
-        ranges.sort_unstable_by_key(|range| range.start);
-        ranges.dedup_by(|next, kept| {
-            let overlaps = next.start <= kept.end;
-            if overlaps {
-                kept.end = kept.end.max(next.end);
-            }
-            overlaps
-        });
-        ranges
-    }
+    merged
 }
 
 /// A secret of several lines is masked line by line, so that later lines keep their numbers.
@@ -210,7 +160,7 @@ fn lines_of(text: &str, range: Range<usize>) -> impl Iterator<Item = Range<usize
 fn values<'a>(text: &'a str, found: &'a [Found]) -> impl Iterator<Item = &'a str> {
     let far_reaching = found.iter().filter(|secret| secret.reach == Reach::Everywhere);
     let lines = far_reaching.flat_map(|secret| lines_of(text, secret.range.clone())).map(|line| &text[line]);
-    lines.filter(|line| line.len() >= value::MIN_SECRET_BYTES && !MASK.contains(line))
+    lines.filter(|line| line.len() >= value::MIN_SECRET_BYTES && !MASK.contains(line) && !value::is_padding(line))
 }
 
 fn texts(event: &mut EventKind) -> Vec<(&mut String, Source)> {

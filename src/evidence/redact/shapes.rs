@@ -7,23 +7,22 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::{Found, Reach, value};
 
-/// How far before its flag a program's name is looked for.
-const MAX_CALL_BYTES: usize = 500;
-
 /// No alternative may run far and then fail, or a text of many short matches would take quadratic time.
 pub(super) fn pattern(source: &str) -> Regex {
     RegexBuilder::new(source).unicode(false).ignore_whitespace(true).build().expect("the pattern is valid")
 }
 
+/// `LS0tLS1CRUdJT` is `-----BEGIN` in base64, as Kubernetes keeps keys.
 static ISSUED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?: gh[pousr]_ | github_pat_ | glpat- | xox[abeprs]- | xapp- | AIza | ya29\. | GOCSPX- | pypi-Ag | whsec_
+        r"(?: gh[pousr]_ | github_pat_ | glpat- | glrt- | glsa_ | xox[abeprs]- | xapp- | AIza | ya29\. | GOCSPX- | pypi-Ag | whsec_
             | [sr]k_live_ | [sr]k_test_ | do[opr]_v1_ | shpat_ | dckr_pat_ | lin_api_ | sntry[su]_ | hvs\.
-            | AGE-SECRET-KEY- ) [\w-]{16,}
+            | AGE-SECRET-KEY- | ATATT3 | figd_ | tskey- | sb_secret_ | pscale_ | PMAK- | sq0atp- | rubygems_ ) [\w-]{16,}
         | (?: npm_ | hf_ | gsk_ | xai- | r8_ | sbp_ | pplx- ) [[:alnum:]]{30,}
         | (?: AKIA | ASIA ) [A-Z0-9]{16}
         | SG\. [\w-]{16,} \. [\w-]{16,}
         | eyJ [\w-]{8,} (?: \. [\w-]+ )*
+        | LS0tLS1CRUdJT [[:alnum:]+/]{40,} =*
         | \b sk- [\w-]{16,}",
     )
 });
@@ -35,10 +34,14 @@ static CARRIED: LazyLock<Regex> = LazyLock::new(|| {
         | :// [^\s/:@"'`]* : ( [^\s/:@"'`\d$] [^\s:@"'`]* ) @
         | :// ([\w-]{20,}) @
         | ookie: \x20* [\w.-]+ = ( [\w.%+/=-]{12,} (?: ; \x20 [\w.-]+ = [\w.%+/=-]+ )* )
-        | \x20 -p ["']? (?<mysql> [^\s"']{4,} )
         | (?: Bearer | bearer ) \x20 (?<bearer> [\w.~+/-]{8,} =* )
-        | uthorization ["']? : \x20* ["']? (?: Basic | [Tt]oken ) \x20 ([\w.~+/-]{8,} =*)
-        | \x20 (?: -u | --user ) \x20 ["']? [^\s:"']* : (?<login> [^\s"']+ )
+        | uthorization ["']? : \x20* ["']? (?i: basic | token | bot | api-?key | ssws | splunk ) \x20 ([\w.~+/-]{8,} =*)
+        | uth =? \( ["'] [^\s"']* ["'] , \x20* ["'] ([^\s"']{4,}) ["']
+        | IDENTIFIED \x20 (?: WITH \x20 \w+ \x20 )? BY \x20 ["'] ([^\s"']+)
+        | ; (?: Pwd | PWD ) = ([^\s;"'/]+)
+        | :5432: [\w*-]+ : [\w*.@-]+ : (\S{4,})
+        | (?: [?&] (?: sig | key ) | -Signature ) = (?<signature> [\w%+/=-]{20,} )
+        | :AA ([\w-]{33}) \b
         | hooks\.slack\.com/services/ ([\w/]{20,})
         | /api/webhooks/ \d+ / ([\w-]{20,})"#,
     )
@@ -63,22 +66,25 @@ pub(super) fn find(text: &str, found: &mut Vec<Found>) {
     for groups in CARRIED.captures_iter(text.as_bytes()) {
         let Some(credential) = groups.iter().flatten().last() else { continue };
         let secret = &text[credential.range()];
-        let prose = groups.name("bearer").is_some() && value::is_words(secret) && secret.len() < 20;
-        // `docker run -u 1000:1000` names a user and a group.
-        let call = &text.as_bytes()[credential.start().saturating_sub(MAX_CALL_BYTES)..credential.start()];
-        let line = call.rsplit(|byte| b"\n|;&".contains(byte)).next().unwrap_or_default();
-        let is_other_flag =
-            |group, near: &[u8], program: &[u8]| groups.name(group).is_some() && memmem::find(near, program).is_none();
-        if !prose
-            && !is_other_flag("login", call, b"curl ")
-            && !is_other_flag("mysql", line, b"mysql")
-            && !value::is_stand_in(secret)
-        {
+        let is_prose = groups.name("bearer").is_some() && value::is_words(secret) && secret.len() < 20;
+        let is_name = groups.name("signature").is_some() && !value::looks_generated(secret);
+        if !is_prose && !is_name && !value::is_stand_in(secret) {
             found.push(value::credential(text, credential.range()));
         }
     }
+    find_go_logins(text, found);
     if memmem::find(text.as_bytes(), b"PRIVATE KEY").is_some() {
         find_private_keys(text, found);
+    }
+}
+
+/// `user:password@tcp(host)`. Only its end is rare enough to search for.
+fn find_go_logins(text: &str, found: &mut Vec<Found>) {
+    for end in memmem::find_iter(text.as_bytes(), b"@tcp(") {
+        let login = text[..end].rsplit(|c: char| c.is_whitespace() || "\"'`(".contains(c)).next().unwrap_or_default();
+        if let Some((_, password)) = login.split_once(':').filter(|(_, password)| !value::is_stand_in(password)) {
+            found.push(value::credential(text, end - password.len()..end));
+        }
     }
 }
 

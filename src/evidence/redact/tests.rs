@@ -2,7 +2,10 @@ use rand::{Rng, SeedableRng, distr::Alphanumeric, rngs::StdRng, seq::IndexedRand
 use serde_json::json;
 
 use super::*;
-use crate::session::{Actor, Event, Outcome};
+use crate::{
+    judge::{Content, Request},
+    session::{Actor, Event, Outcome},
+};
 
 fn redact(text: &str) -> String {
     Redactor::default().redact(text).text
@@ -32,7 +35,44 @@ fn generated(rng: &mut StdRng, length: usize) -> String {
 }
 
 /// Each `@@` stands for a generated secret.
-const CARRIERS: [&str; 39] = [
+const CARRIERS: &[&str] = &[
+    "   S3 Secret Key: @@",
+    "Private Key: 0x@@",
+    "Your API key is @@",
+    "stripe_key: @@",
+    "Ocp-Apim-Subscription-Key: @@",
+    "PresharedKey = @@=",
+    "api_key     @@",
+    "| `SERVICE_TOKEN` | @@ |",
+    "ENV API_KEY @@",
+    "aws configure set aws_secret_access_key @@",
+    "mc alias set --secret-key @@",
+    "requirepass @@",
+    "keytool -list -storepass @@",
+    "auth: { user: 'me', pass: '@@' }",
+    "openssl rsa -passin pass:@@",
+    "const apiKey =\n  '@@';",
+    "password: |\n  @@",
+    "dataSource.setPassword(\"@@\");",
+    "{\"name\": \"DB_PASSWORD\",\n \"value\": \"@@\"}",
+    r#"<add key="ApiKey" value="@@"/>"#,
+    "requests.get(url, auth=('me', '@@'))",
+    "CREATE USER app IDENTIFIED BY '@@';",
+    "Server=db;Uid=app;Pwd=@@;",
+    "db.internal:5432:shop:app:@@",
+    "app:@@@tcp(db:3306)/shop",
+    "https://files.test/a?sv=2024&sig=@@",
+    "https://files.test/a?X-Amz-Signature=@@",
+    "https://maps.test/json?key=@@",
+    "Authorization: Bot @@",
+    "client-key-data: x\ntls: LS0tLS1CRUdJTiBSU0EgUFJJVkFU@@",
+    "tskey-auth-@@",
+    "sshpass -p '@@' ssh me@host",
+    "docker login -u me -p @@ registry.test",
+    "redis-cli -h cache -a @@ ping",
+    "sqlcmd -S db -U sa -P \"@@\"",
+    "gh secret set DEPLOY --body @@",
+    "curl -s \\\n  --user=admin:@@ https://api.test",
     "postgres://app:p/@@@db/app",
     "mysql -u root -p@@ shop",
     "Cookie: session=@@; theme=dark",
@@ -74,7 +114,16 @@ const CARRIERS: [&str; 39] = [
     "//registry.test/:_authToken=@@",
 ];
 
-const ORDINARY: [&str; 42] = [
+const ORDINARY: &[&str] = &[
+    "docker run --name mysql -p3306:3306 mysql; mysql -p shop; cargo test login -p accounts",
+    "curl --user-agent tester:v1234 https://api.test && git push -u origin:main",
+    "Cache restored from key: Linux-cargo-3f2a9c1d8e7b6a5f",
+    "idempotency_key: 3f2a9c1d8e7b6a5f",
+    "if not password:\n    sha256sum(password)",
+    "check_password(user1234)",
+    "connect(host=db, password=stored)",
+    "<Field id={id} password={entered}>",
+    "cd /srv;PWD=/srv make",
     "fields = ['password', 'username']",
     "the password manager is fine; mysql is up; cargo test -pmodels",
     "http://localhost:8080/users/me@example.com",
@@ -121,7 +170,7 @@ const ORDINARY: [&str; 42] = [
 
 #[test]
 fn ordinary_code_hashes_and_figures_stay() {
-    for text in ORDINARY {
+    for &text in ORDINARY {
         assert_eq!(redact(text), text);
     }
 }
@@ -136,6 +185,9 @@ fn only_the_secret_goes() {
         ("Set `API_TOKEN=abc123def` first.", "Set `API_TOKEN=[redacted]` first."),
         (r#"connect(password="letmein")"#, r#"connect(password="[redacted]")"#),
         ("USE_TOKEN=github push github.com", "USE_TOKEN=[redacted] push github.com"),
+        ("psql 'host=db password=swordfish'", "psql 'host=db password=[redacted]'"),
+        ("--from-literal=password=swordfish", "--from-literal=password=[redacted]"),
+        ("bot 7312345678:AAq7Z2kLmPw7vXk29RtBn4cZq81LmPw7vXk", "bot 7312345678:AA[redacted]"),
         ("key AKIAIOSFODNN7EXAMPLE, twice", "key [redacted], twice"),
         ("POSTGRES_PASSWORD=postgres docker run postgres", "POSTGRES_PASSWORD=[redacted] docker run postgres"),
     ] {
@@ -146,7 +198,7 @@ fn only_the_secret_goes() {
 #[test]
 fn a_secret_goes_wherever_it_stands_and_nothing_else_changes() {
     let mut rng = StdRng::seed_from_u64(5);
-    for carrier in CARRIERS.iter().cycle().take(300) {
+    for carrier in CARRIERS.iter().cycle().take(600) {
         let length = rng.random_range(32..60);
         let secret = generated(&mut rng, length);
         let [before, after] = [(); 2].map(|()| *ORDINARY.choose(&mut rng).unwrap());
@@ -184,6 +236,10 @@ fn any_text_keeps_its_lines_and_its_offsets_map_back() {
         "#",
         ".env",
         "Bearer ",
+        "sshpass -p",
+        "curl -u ",
+        "@tcp(",
+        "(",
         "sk-",
         "[redacted]",
         "-----BEGIN PRIVATE KEY-----",
@@ -230,7 +286,13 @@ fn values_from_an_env_file_go_wherever_they_appear() {
         change: Change::Write { text: file.into() },
         outcome: Outcome::Succeeded,
     };
-    for seen in [read("/repo/.env", file), read("/repo/.env.local", file), write, command("cat .env", file)] {
+    for seen in [
+        read("/repo/.env", file),
+        read("/repo/.env.local", file),
+        read(".dev.vars", file),
+        write,
+        command("cat .env", file),
+    ] {
         let (text, redactor) = scrub(vec![command("./run", &secrets.join(", ")), seen]);
         let answer = redactor.redact(&secrets.join(" and ")).text;
         assert!(secrets.iter().all(|secret| !text.contains(secret) && !answer.contains(secret)), "{text}");
@@ -267,6 +329,7 @@ fn harmless_settings_and_neighbouring_output_stay() {
 #[test]
 fn a_bare_word_is_a_password_only_in_a_configuration_file() {
     assert!(!scrub(vec![read("db.yml", "password: swordfish")]).0.contains("swordfish"));
+    assert!(!scrub(vec![command("head -n 40 db.yml", "password: swordfish")]).0.contains("swordfish"));
     assert!(scrub(vec![read("db.ts", "password: swordfish")]).0.contains("swordfish"));
 }
 
@@ -313,4 +376,21 @@ fn a_value_is_known_however_it_was_shown_or_changed() {
         assert!(!scrubbed.contains(secret), "{scrubbed}");
         assert_eq!(redactor.redact(&format!("It is {secret} now.")).text, "It is [redacted] now.", "{scrubbed}");
     }
+}
+
+#[test]
+fn a_secret_learnt_later_goes_from_the_events_already_scrubbed() {
+    let event = |output| Event { turn: 1, actor: Actor::Agent, kind: command("./run", output) };
+    let (mut session, mut redactor) = (Session::default(), Redactor::default());
+    for (output, first_changed) in
+        [("started", 0), ("sent plum7-otter", 1), ("DB_PASSWORD=plum7-otter", 1), ("done", 3)]
+    {
+        let start = session.events.len();
+        session.events.push(event(output));
+        assert_eq!(redactor.scrub_from(&mut session, start), first_changed, "{output}");
+    }
+    redactor.learn("DB_PASSWORD=started");
+    assert_eq!(redactor.scrub_from(&mut session, 4), 0);
+    let scrubbed = format!("{session:?}");
+    assert!(!scrubbed.contains("plum7") && !scrubbed.contains("started"), "{scrubbed}");
 }

@@ -87,6 +87,13 @@ fn longest_digit_run(value: &str) -> usize {
     value.split(|c: char| !c.is_ascii_digit()).map(str::len).max().unwrap_or(0)
 }
 
+/// `AAAA…` and `abab…`, as a test of long input has them. Each lies within all the longer ones at every offset, so
+/// searching for them would take more than linear time.
+pub(super) fn is_padding(value: &str) -> bool {
+    let bytes = value.as_bytes();
+    bytes.len() > 64 && (1..=16).any(|period| bytes.starts_with(&bytes[period..]))
+}
+
 /// Whether a short secret of letters alone, or digits alone, only happens to lie inside a longer word or figure.
 pub(super) fn is_part_of_word(text: &str, range: &Range<usize>) -> bool {
     let secret = &text[range.clone()];
