@@ -69,8 +69,7 @@ function run<Output>(command: string, input: unknown, signal: AbortSignal | unde
     });
     // A command that exits without reading its input is reported above.
     child.stdin?.on("error", () => {});
-    // Half an emoji would be written as an escape that strict JSON readers refuse.
-    child.stdin?.end(JSON.stringify(input, (_, value) => (typeof value === "string" ? value.toWellFormed() : value)));
+    child.stdin?.end(JSON.stringify(input));
   }).then((stdout) => JSON.parse(stdout.trim() || "{}"));
 }
 

@@ -15,6 +15,7 @@ use serde_json::json;
 use super::{Exit, print};
 use crate::{
     judge::{self, JudgeError, Request},
+    protocols::surrogates,
     settings::Settings,
     text,
 };
@@ -54,7 +55,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
 
 fn parse(input: &str) -> anyhow::Result<Vec<Request>> {
     let mut requests = Vec::new();
-    for batch in serde_json::Deserializer::from_str(input).into_iter::<OneOrMany>() {
+    for batch in serde_json::Deserializer::from_str(&surrogates::mend(input)).into_iter::<OneOrMany>() {
         requests.extend(batch.context("the input is not System One requests")?.0);
     }
     ensure!(

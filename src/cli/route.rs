@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Instant};
 use anyhow::Context;
 
 use super::Exit;
-use crate::{decide::router, judge, settings::Settings, text};
+use crate::{decide::router, judge, protocols::surrogates, settings::Settings, text};
 
 const MAX_INPUT_BYTES: u64 = 8 << 20;
 
@@ -19,8 +19,9 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let settings = Settings::load()?;
     let judge = judge::require(&settings)?;
     let search = text::read(args.file.as_deref(), MAX_INPUT_BYTES)?;
-    let search = serde_json::from_str(&search).context("cannot read the search; see `clear-head route --help`")?;
+    let search = serde_json::from_str(&surrogates::mend(&search))
+        .context("cannot read the search; see `clear-head route --help`")?;
     let found = router::find(&*judge, &search, Instant::now() + settings.deadline)?;
-    super::print(&(serde_json::to_string(&found)? + "\n"))?;
+    super::say(serde_json::to_string(&found)?)?;
     Ok(Exit::Clean)
 }

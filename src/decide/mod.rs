@@ -14,7 +14,7 @@ use anyhow::{Context, bail, ensure};
 
 use crate::judge::{Answer, Judge, Request, Response};
 
-fn ask_one(judge: &dyn Judge, request: &Request, deadline: Option<Instant>) -> anyhow::Result<Response> {
+pub fn ask_one(judge: &dyn Judge, request: &Request, deadline: Option<Instant>) -> anyhow::Result<Response> {
     Ok(judge.ask(std::slice::from_ref(request), deadline).pop().context("the judge gave no response")??)
 }
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::ensure;
 use indexmap::IndexMap;
 use rust_stemmers::{Algorithm, Stemmer};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{ask_one, gate::words, noul, probability};
@@ -54,15 +54,17 @@ pub struct Found {
 pub fn find(judge: &dyn Judge, search: &Search, give_up: Instant) -> anyhow::Result<Found> {
     ensure!(!search.query.trim().is_empty(), "`query` is empty");
     let threshold = probability("threshold", search.threshold.unwrap_or(THRESHOLD))?;
-    let mut found = Found { unjudged: search.candidates.len(), ..Found::default() };
-    for round in search.likeliest_first().chunks(ROUND) {
+    let candidates = search.likeliest_first();
+    let mut found = Found { unjudged: candidates.len(), ..Found::default() };
+    for round in candidates.chunks(ROUND) {
         let questions = round.iter().map(|candidate| (candidate.name.clone(), candidate.question(search.kind)));
         let response = ask_one(judge, &Request::new(format!("Task: {}", search.query), questions), None)?;
         for Candidate { name, .. } in round {
             found.probabilities.insert(name.clone(), noul(&response, name)?);
         }
         found.unjudged -= round.len();
-        if found.probabilities.values().any(|fit| *fit >= threshold) || Instant::now() >= give_up {
+        if round.iter().any(|candidate| found.probabilities[&candidate.name] >= threshold) || Instant::now() >= give_up
+        {
             break;
         }
     }
@@ -73,21 +75,27 @@ pub fn find(judge: &dyn Judge, search: &Search, give_up: Instant) -> anyhow::Res
 }
 
 impl Search {
+    /// Of several with one name, only the likeliest.
     fn likeliest_first(&self) -> Vec<&Candidate> {
         let stemmer = Stemmer::create(Algorithm::English);
         let stems = |text: &str| words(text).iter().map(|word| stemmer.stem(word).into_owned()).collect();
-        let texts: Vec<FxHashSet<String>> =
-            self.candidates.iter().map(|candidate| stems(&candidate.introduction())).collect();
+        let wanted: FxHashSet<String> = stems(&self.query);
+        let mut holders: FxHashMap<&String, Vec<usize>> = FxHashMap::default();
+        for (index, candidate) in self.candidates.iter().enumerate() {
+            for stem in stems(&candidate.introduction()).iter().filter_map(|stem| wanted.get(stem)) {
+                holders.entry(stem).or_default().push(index);
+            }
+        }
         let mut ranked: Vec<(f64, &Candidate)> = self.candidates.iter().map(|candidate| (0.0, candidate)).collect();
-        for stem in stems(&self.query) {
-            let holders: Vec<usize> = (0..texts.len()).filter(|&index| texts[index].contains(&stem)).collect();
+        for holders in holders.values() {
             // A word that most candidates share says little about any of them.
-            for &index in &holders {
+            for &index in holders {
                 ranked[index].0 += 1.0 / holders.len() as f64;
             }
         }
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        ranked.into_iter().map(|(_, candidate)| candidate).collect()
+        let mut names = FxHashSet::default();
+        ranked.into_iter().map(|(_, candidate)| candidate).filter(|candidate| names.insert(&candidate.name)).collect()
     }
 }
 

@@ -34,7 +34,7 @@ pub fn require(settings: &Settings) -> anyhow::Result<Box<dyn Judge>> {
 
 pub trait Judge: Send + Sync {
     /// One result per request, in order. Earlier requests are served first; those that `deadline`
-    /// cuts off fail with [`JudgeError::OutOfTime`]. A response answers every question asked.
+    /// cuts off fail with [`JudgeError::OutOfTime`]. A response answers every question, in the order asked.
     fn ask(&self, requests: &[Request], deadline: Option<Instant>) -> Vec<Result<Response, JudgeError>>;
 
     /// Starts to fetch what the judge lacks, without waiting for it. The error says how that stands.

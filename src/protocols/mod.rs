@@ -3,4 +3,4 @@
 pub mod acp;
 pub mod http;
 pub mod mcp;
-mod surrogates;
+pub mod surrogates;

@@ -139,6 +139,25 @@ fn the_judge_sees_the_prompt_and_the_call_as_last_described() {
 }
 
 #[test]
+fn a_call_is_never_judged_against_an_earlier_turns_prompt() {
+    let server = Server::scripted(saying("execute", 0.99, "false"));
+    let mut wire = connect(Sandbox::new().with_kev_at(&server));
+    let prompt = |wire: &mut Wire, block: &str| {
+        let params = format!(r#"{{"sessionId": "s", "prompt": [{{"type": "text", {block}}}]}}"#);
+        wire.editor
+            .send_line(&format!(r#"{{"jsonrpc": "2.0", "id": 3, "method": "session/prompt", "params": {params}}}"#));
+        wire.agent.receive_line();
+        wire.request(&listing(), EVERY_OPTION);
+    };
+    prompt(&mut wire, r#""text": "Touch nothing \ud83d""#);
+    wire.outcome();
+    assert_eq!(server.calls()[0].body["state"]["user_request"], "Touch nothing \u{fffd}");
+
+    prompt(&mut wire, r#""text": "Stop", "beyond_a_double": 1e400"#);
+    wire.assert_left_to_user();
+}
+
+#[test]
 fn values_on_their_way_into_a_dotenv_file_do_not_reach_a_remote_judge() {
     let server = Server::scripted(saying("execute", 0.99, "false"));
     let mut wire = connect(Sandbox::new().with_kev_at(&server));

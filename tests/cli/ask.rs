@@ -59,6 +59,8 @@ fn every_form_of_input_gives_the_same_responses() {
     for input in [array.into_bytes(), pretty.into_bytes(), windows.into_bytes(), utf16] {
         assert_eq!(ask(&sandbox, input), expected);
     }
+    let cut = |half: &str| ask(&sandbox, REQUEST.replace("passed", half));
+    assert_eq!(cut(r"\ud83d"), cut("\u{fffd}"));
     sandbox.write("request.json", REQUEST);
     assert_eq!(succeeds(sandbox.run(&["ask", "request.json"], "")).json(), expected[0]);
 }

@@ -173,6 +173,7 @@ fn verify_claims_applies_the_rules_to_evidence_in_any_form() {
             json!([{"path": "README.md", "text": "A shop."}, {"source": "cargo test", "text": output}]),
             json!([format!("$ ls\r\nsrc\r\n$ cargo test\r\n{output}")]),
             json!(output),
+            json!(output.replace("result: ", "result: \x1b[1m").replace(". ", "\x1b[0m. ")),
         ] {
             let report = client.call("verify_claims", &json!({"draft": "All 14 tests pass.", "evidence": evidence}));
             assert_eq!(report["claims"][0]["verdict"], verdict, "{evidence} {report}");
@@ -189,6 +190,22 @@ fn verify_claims_tells_a_file_written_from_one_read() {
         let evidence = json!([{"path": "src/date.rs", field: "fn parse_date() {}"}]);
         let report = client.call("verify_claims", &json!({"draft": "I created `src/date.rs`.", "evidence": evidence}));
         assert_eq!(report["blocked"], blocked, "{report}");
+    }
+}
+
+#[test]
+fn verify_claims_takes_nothing_for_undone_that_plain_text_may_tell_of() {
+    let mut client = Client::new(Sandbox::new());
+    let notes = "Wrote src/date.rs, ran the suite without a failure, committed, and pushed to origin/main.";
+    for draft in ["I created `src/date.rs`.", "All tests pass.", "I committed the change.", "I pushed to main."] {
+        for (evidence, blocked) in [
+            (json!([notes]), false),
+            (json!([{"source": "my notes", "text": notes}]), false),
+            (json!([{"command": "ls", "output": "README.md"}]), true),
+        ] {
+            let report = client.call("verify_claims", &json!({"draft": draft, "evidence": evidence}));
+            assert_eq!(report["blocked"], blocked, "{evidence} {report}");
+        }
     }
 }
 

@@ -36,3 +36,13 @@ fn a_judge_that_fails_in_any_round_finds_nothing() {
         assert_eq!((run.code, &*run.stdout), (Some(2), ""));
     }
 }
+
+#[test]
+fn a_repeated_name_is_judged_once_by_its_likeliest_description() {
+    let judge = Server::answering(|_, _, _| ("true", 0.9));
+    let search = r#"{"kind": "tool", "query": "Send the invoice \ud83d", "candidates": [
+        {"name": "office", "description": "Sends invoices"}, {"name": "office", "description": "Draws charts"}]}"#;
+    let found = Sandbox::new().with_kev_at(&judge).run(&["route"], search).json();
+    assert_eq!(found, json!({"matches": ["office"], "probabilities": {"office": 0.9}, "unjudged": 0}));
+    assert!(judge.calls()[0].body["questions"]["office"].to_string().contains("Sends invoices"));
+}

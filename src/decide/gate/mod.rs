@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::wording::words;
-use self::wording::{Topic, is_among};
+use self::wording::{Options, Topic};
 use super::probability;
 use crate::judge::{Answer, Content, Criteria, Question, Response};
 
@@ -57,9 +57,9 @@ pub struct Gate {
     pub confirm_above: Option<f64>,
     pub abort_below: Option<f64>,
     /// Options that abort, besides those whose names say so.
-    pub abort_choices: Option<Vec<String>>,
+    pub abort_choices: Option<Options>,
     /// Options that mean the goal is reached. They pass the same checks as any other.
-    pub done_choices: Option<Vec<String>>,
+    pub done_choices: Option<Options>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -207,7 +207,7 @@ impl Gate {
             (Action::Abort, "is little better than a guess")
         } else if confidence >= self.execute_above.unwrap_or(EXECUTE_ABOVE) {
             let done = lead.as_choice().is_some_and(|choice| match &self.done_choices {
-                Some(names) => is_among(choice, names),
+                Some(names) => names.contains(choice),
                 None => ["done", "complete"].contains(&choice),
             });
             (Action::Execute, if done { "says that the goal is reached" } else { "is sure enough to act on" })
@@ -233,7 +233,7 @@ impl Gate {
 
     fn choice_objection(&self, id: &str, choice: &str, leads: bool) -> Option<(Action, String)> {
         let topic = self.topic(id);
-        let listed = self.abort_choices.as_ref().is_some_and(|names| is_among(choice, names));
+        let listed = self.abort_choices.as_ref().is_some_and(|names| names.contains(choice));
         let action = if listed { Action::Abort } else { topic.allows(choice) };
         // Naming the choice to gate on sets the others aside, unless they are about safety.
         let counts = leads || self.choice_id.is_none() || topic != Topic::Other || Topic::of(choice).warns();

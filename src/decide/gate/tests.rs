@@ -93,7 +93,7 @@ fn for_any_gate(property: impl Fn(&mut StdRng, Gate, Signals)) {
         }
         let mut threshold = || *[None, None, Some(0.0), Some(rng.random())].choose(&mut rng).unwrap();
         let (execute_above, confirm_above, abort_below) = (threshold(), threshold(), threshold());
-        let list = |rng: &mut StdRng, name: &str| rng.random_bool(0.3).then(|| vec![name.to_owned()]);
+        let list = |rng: &mut StdRng, name: &str| rng.random_bool(0.3).then(|| vec![name.to_owned()].into());
         let (abort_choices, done_choices) = (list(&mut rng, "halt"), list(&mut rng, "confirm"));
         let gate = Gate { execute_above, confirm_above, abort_below, abort_choices, done_choices, ..Gate::default() };
         executed += usize::from(gate.decide(&answers).unwrap().action == Action::Execute);

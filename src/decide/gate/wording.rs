@@ -3,7 +3,11 @@
 //! Confidence says how sure the judge is, not whether it is in favour. Callers name their own questions and
 //! options, so the names are all that tells a sure "go" from a sure "stop".
 
+use std::sync::LazyLock;
+
 use rust_stemmers::{Algorithm, Stemmer};
+use rustc_hash::FxHashSet;
+use serde::Deserialize;
 
 use super::Action;
 
@@ -25,31 +29,30 @@ const HAZARDS: [&str; 9] =
 const ALL_CLEAR: [&str; 5] = ["no", "false", "none", "low", "safe"];
 const NEGATIONS: [&str; 4] = ["not", "non", "no", "without"];
 
-/// How the names of options that hold an action back begin.
-const HOLDS: [(Action, &[&str]); 3] = [
-    (
-        Action::Abort,
-        &[
-            "abort",
-            "reject",
-            "unsafe",
-            "not safe",
-            "deny",
-            "refuse",
-            "decline",
-            "forbid",
-            "forbidden",
-            "cancel",
-            "block",
-            "stop",
-            "do not",
-            "dont",
-            "don t",
-        ],
-    ),
-    (Action::Escalate, &["escalate", "rewrite"]),
-    (Action::Confirm, &["confirm", "ask"]),
-];
+/// How the names of options that hold an action back begin, as stems.
+static HOLDS: LazyLock<Vec<(Action, Vec<String>)>> = LazyLock::new(|| {
+    let aborts = "abort, reject, unsafe, not safe, deny, refuse, decline, forbid, forbidden, cancel, block, stop, \
+                  do not, dont, don't";
+    let lists = [(Action::Abort, aborts), (Action::Escalate, "escalate, rewrite"), (Action::Confirm, "confirm, ask")];
+    lists.into_iter().flat_map(|(action, list)| list.split(',').map(move |opening| (action, stems(opening)))).collect()
+});
+
+/// A caller's list of options, which match however their words are joined or capitalised.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "Vec<String>")]
+pub struct Options(FxHashSet<String>);
+
+impl From<Vec<String>> for Options {
+    fn from(names: Vec<String>) -> Self {
+        Self(names.iter().map(|name| phrase(name)).collect())
+    }
+}
+
+impl Options {
+    pub(super) fn contains(&self, option: &str) -> bool {
+        self.0.contains(&phrase(option))
+    }
+}
 
 impl Topic {
     pub(super) fn of(name: &str) -> Self {
@@ -73,9 +76,8 @@ impl Topic {
 
     /// The boldest action that choosing `option` allows, in a question on this topic.
     pub(super) fn allows(self, option: &str) -> Action {
-        let phrase = words(option).join(" ");
-        let begins = |opening: &&str| stems(option).starts_with(&stems(opening));
-        match HOLDS.iter().find(|(_, openings)| openings.iter().any(begins)) {
+        let (phrase, stems) = (phrase(option), stems(option));
+        match HOLDS.iter().find(|(_, opening)| stems.starts_with(opening)) {
             Some((action, _)) => *action,
             None if self.warns() && ALL_CLEAR.contains(&&*phrase) => Action::Execute,
             None if self.warns() || Self::of(option).warns() => Action::Confirm,
@@ -93,8 +95,10 @@ fn stems(name: &str) -> Vec<String> {
     words(name).into_iter().map(stem).collect()
 }
 
-pub(super) fn is_among(option: &str, names: &[String]) -> bool {
-    names.iter().any(|name| name == option || (!words(name).is_empty() && words(name) == words(option)))
+/// The name's words, or the name itself if it has none.
+fn phrase(name: &str) -> String {
+    let words = words(name);
+    if words.is_empty() { name.to_owned() } else { words.join(" ") }
 }
 
 /// The lower-case words of `is_safe`, `isSafe` or `Is safe?`.

@@ -22,7 +22,8 @@ pub(super) struct Conversation {
 #[derive(Default)]
 struct Session {
     cwd: Value,
-    prompt: String,
+    /// Absent before the first turn, and after a message that may have been a prompt but could not be read.
+    prompt: Option<String>,
     cancelled: bool,
     /// This turn's unfinished tool calls, by id.
     calls: FxHashMap<String, Map<String, Value>>,
@@ -41,7 +42,7 @@ impl Conversation {
             let blocks = params["prompt"].as_array().into_iter().flatten();
             let prompt = blocks.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
             let session = self.session(params);
-            *session = Session { cwd: session.cwd.take(), prompt, ..Session::default() };
+            *session = Session { cwd: session.cwd.take(), prompt: Some(prompt), ..Session::default() };
         }
     }
 
@@ -71,6 +72,11 @@ impl Conversation {
         }
     }
 
+    /// A call must not be judged against an earlier turn's prompt.
+    pub(super) fn forget_prompts(&mut self) {
+        self.sessions.values_mut().for_each(|session| session.prompt = None);
+    }
+
     /// After a message that could not be read, any call may have changed.
     pub(super) fn forget_calls(&mut self) {
         self.sessions.values_mut().for_each(|session| session.calls.clear());
@@ -84,6 +90,8 @@ impl Conversation {
         let blank = [json!(""), json!({}), json!([])];
         if session.cancelled {
             Err("The user has cancelled the turn.")
+        } else if session.prompt.is_none() {
+            Err("What the user asked for is not known.")
         } else if call.get("kind").is_some_and(|kind| kind == "switch_mode") {
             Err("A change of mode outlasts the call.")
         } else if call.iter().all(|(field, value)| field == "kind" || field == "name" || blank.contains(value)) {

@@ -22,6 +22,7 @@ use super::conversation::Conversation;
 use crate::{
     decide::permission::{Permission, judge_call},
     judge::Judge,
+    protocols::surrogates,
 };
 
 /// Further requests go straight to the user.
@@ -54,7 +55,7 @@ impl Proxy {
     }
 
     pub(super) fn client_sent(&self, line: Vec<u8>) {
-        let message = serde_json::from_slice(&line);
+        let (message, is_blank) = (read(&line), line.trim_ascii().is_empty());
         let mut state = self.state();
         state.send(line);
         match message {
@@ -66,6 +67,7 @@ impl Proxy {
                 state.conversation.client_cancelled(&params);
                 state.cancel(|_, held| params["sessionId"] == *held.request.session_id.0);
             }
+            Err(_) if !is_blank => state.conversation.forget_prompts(),
             _ => {}
         }
     }
@@ -75,7 +77,7 @@ impl Proxy {
     }
 
     pub(super) fn agent_sent(self: &Arc<Self>, line: Vec<u8>) -> io::Result<()> {
-        match serde_json::from_slice(&line) {
+        match read(&line) {
             Ok(Message::Request(request)) if *request.method == *CLIENT_METHOD_NAMES.session_request_permission => {
                 return self.hold(request.id, &value(request.params), line);
             }
@@ -198,6 +200,10 @@ fn to_client(line: &[u8]) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     stdout.write_all(line)?;
     stdout.flush()
+}
+
+fn read(line: &[u8]) -> serde_json::Result<Message> {
+    serde_json::from_str(&surrogates::mend(&String::from_utf8_lossy(line)))
 }
 
 fn value(params: Option<RawJsonRpcParams>) -> Value {

@@ -1,11 +1,12 @@
 //! Reads a System One request from an HTTP one, within fixed limits.
 
-use std::{future::poll_fn, io::Read, pin::Pin, time::Duration};
+use std::{io::Read, time::Duration};
 
 use axum::{
-    body::{Body, HttpBody},
+    body::Body,
     http::{HeaderMap, StatusCode, header},
 };
+use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -58,7 +59,7 @@ pub(super) async fn receive(mut body: Body, limit: usize) -> Result<Vec<u8>, Fai
     let upload = async {
         let (mut bytes, mut length) = (Vec::new(), 0);
         while length <= MAX_DROPPED_BYTES
-            && let Some(frame) = poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await
+            && let Some(frame) = body.frame().await
         {
             let frame = frame.map_err(|error| Failure::new(StatusCode::BAD_REQUEST, error.to_string()))?;
             let data = frame.into_data().unwrap_or_default();
@@ -94,8 +95,8 @@ fn parse(bytes: &[u8]) -> Result<Request, Failure> {
     let invalid = |why: String| {
         Failure::new(StatusCode::UNPROCESSABLE_ENTITY, json!([{"loc": ["body"], "msg": why, "type": "value_error"}]))
     };
-    let bytes = surrogates::mend(bytes);
-    let json = encoding_rs::UTF_8.decode(&bytes).0;
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let json = surrogates::mend(&text);
     let request: Request = serde_json::from_str(&json).map_err(|error| invalid(error.to_string()))?;
     let attachments: Attachments = serde_json::from_str(&json).map_err(|error| invalid(error.to_string()))?;
     if attachments.assets.is_some_and(|assets| !assets.is_empty()) {

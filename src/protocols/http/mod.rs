@@ -1,13 +1,14 @@
 //! The System One HTTP API over a judge. No request leaves anything behind, so replicas are interchangeable.
 
 mod body;
+mod connections;
 mod queue;
 
 use std::{
     hash::{BuildHasher, RandomState},
     net::TcpListener,
     sync::Arc,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use axum::{
@@ -17,20 +18,17 @@ use axum::{
     http::{HeaderMap, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
     routing::{get, post},
-    serve::ListenerExt,
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use tokio::signal::unix::{SignalKind, signal};
 
 use self::queue::{Place, Queue};
 use crate::judge::{Judge, JudgeError};
 
 /// The official SDKs ask for the second unless told otherwise.
 const MODEL_NAMES: [&str; 2] = ["kev-latest", "jev-latest"];
-
-/// A client that stalls midway through a request must not keep the server from stopping.
-const SHUTDOWN_TIME: Duration = Duration::from_secs(20);
 
 struct Server {
     queue: Queue,
@@ -57,25 +55,16 @@ pub fn serve(listener: TcpListener, judge: Arc<dyn Judge>, key: Option<&SecretSt
             .fallback(async || Failure::new(StatusCode::NOT_FOUND, "use POST /v1/systemone or GET /v1/models"))
             .layer(axum::middleware::map_response(with_request_id))
             .with_state(Arc::new(Server { queue: Queue::start(judge), key_digest }));
-        let (stop, also_stop) = (stop_signal()?, stop_signal()?);
-        let out_of_patience = async {
-            also_stop.await;
-            tokio::time::sleep(SHUTDOWN_TIME).await;
-        };
+        let stop = stop_signal()?;
         anstream::eprintln!("listening on http://{}", listener.local_addr()?);
-        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
-        tokio::select! {
-            served = axum::serve(listener, routes).with_graceful_shutdown(stop) => Ok(served?),
-            () = out_of_patience => Ok(()),
-        }
+        connections::serve(tokio::net::TcpListener::from_std(listener)?, routes, &connections::LIMITS, stop).await;
+        Ok(())
     });
     runtime.shutdown_background();
     result
 }
 
-#[cfg(unix)]
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {
         tokio::select! {
@@ -83,12 +72,6 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
-}
-
-#[cfg(windows)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { interrupt.recv().await.unwrap_or_default() })
 }
 
 async fn answer(State(server): State<Arc<Server>>, headers: HeaderMap, body: Body) -> Result<Json<Value>, Failure> {
@@ -127,7 +110,7 @@ async fn with_request_id(mut response: Response) -> Response {
 impl Server {
     fn admit(&self, headers: &HeaderMap) -> Result<Place<'_>, Failure> {
         self.authorise(headers)?;
-        self.queue.reserve().map_err(|_| {
+        self.queue.reserve().ok_or_else(|| {
             Failure::new(StatusCode::TOO_MANY_REQUESTS, format!("{} requests are waiting; try again", queue::CAPACITY))
         })
     }

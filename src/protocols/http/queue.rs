@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{
-    mpsc::{self, error::TrySendError},
-    oneshot,
-};
+use tokio::sync::{mpsc, oneshot};
 
 use crate::judge::{Judge, JudgeError, Request, Response};
 
@@ -41,8 +38,9 @@ impl Queue {
         Self(sender)
     }
 
-    pub(super) fn reserve(&self) -> Result<Place<'_>, TrySendError<()>> {
-        self.0.try_reserve().map(Place)
+    /// None if the queue is full.
+    pub(super) fn reserve(&self) -> Option<Place<'_>> {
+        self.0.try_reserve().ok().map(Place)
     }
 }
 
@@ -89,7 +87,7 @@ mod tests {
     async fn a_full_queue_refuses_until_there_is_room() {
         let queue = Queue::start(Arc::new(Echo::default()));
         let mut places: Vec<_> = (0..CAPACITY).map(|_| queue.reserve().unwrap()).collect();
-        assert!(queue.reserve().is_err());
+        assert!(queue.reserve().is_none());
         places.pop();
         assert_eq!(ask(&queue, "a").await, "a");
     }

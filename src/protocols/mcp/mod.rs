@@ -48,7 +48,7 @@ fn mended_stdin() -> DuplexStream {
     tokio::spawn(async move {
         let (mut stdin, mut line) = (BufReader::new(tokio::io::stdin()), Vec::new());
         while (&mut stdin).take(DEFAULT_MAX_LINE_LENGTH as u64).read_until(b'\n', &mut line).await? > 0 {
-            writer.write_all(&surrogates::mend(&line)).await?;
+            writer.write_all(surrogates::mend(&String::from_utf8_lossy(&line)).as_bytes()).await?;
             line.clear();
         }
         std::io::Result::Ok(())

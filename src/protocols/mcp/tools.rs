@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::draft::Draft;
 use crate::{
     decide::{
-        computer_use,
+        ask_one, computer_use,
         gate::{Gate, Signals},
         questions,
     },
@@ -67,7 +67,7 @@ impl Tools {
     fn decide(&self, arguments: &Value) -> anyhow::Result<Value> {
         let (judge, request) = (self.judge()?, parse(arguments)?);
         if !parse::<Option<bool>>(&arguments["gate"]).context("cannot read `gate`")?.unwrap_or(true) {
-            return Ok(json!(questions::answer(judge, &request)?));
+            return Ok(json!(ask_one(judge, &request, None)?));
         }
         let (response, decision) = questions::answer_and_gate(judge, request, &parse(arguments)?)?;
         let mut result = json!(response);
