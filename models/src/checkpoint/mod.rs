@@ -1,6 +1,7 @@
 //! A Kev checkpoint as the hub lays it out: a base model, an adapter, a pointer head and a tokenizer.
 
 mod adapter;
+mod archive;
 mod head_file;
 mod shards;
 
@@ -49,23 +50,26 @@ impl Checkpoint {
         base.check(TEXT_MODEL, &sources)?;
 
         let final_norm = (base.floats(&format!("{TEXT_MODEL}{FINAL_NORM}"))? + 1.0)?;
-        let pointer = head.pointer(final_norm, config.rms_norm_eps)?;
+        let pointer = head.into_pointer(final_norm, config.rms_norm_eps)?;
         let tokenizer = TokenizerTables::new(read_json(&kev_dir.join("tokenizer.json"))?, config.vocab_size)?;
         Ok(Self { config, pointer, tokenizer, base, adapter })
     }
 
     /// A tensor of the text model in `f32`, with the adapter merged in before anything is rounded.
     pub(crate) fn merged(&self, name: &str) -> Result<Tensor> {
-        let tensor = self.adapter.merge(name, self.base.floats(&format!("{TEXT_MODEL}{name}"))?)?;
-        // Quantising would turn a NaN into an ordinary number.
-        require!(tensor.sum_all()?.to_scalar::<f32>()?.is_finite(), "{name} holds a NaN or an infinity");
-        Ok(tensor)
+        require_finite(name, self.adapter.merge(name, self.base.floats(&format!("{TEXT_MODEL}{name}"))?)?)
     }
 
     /// The embedding table's own type and bytes.
     pub(crate) fn embedding(&self) -> Result<(candle_core::DType, &[u8])> {
         self.base.raw(&format!("{TEXT_MODEL}{EMBEDDING}"))
     }
+}
+
+/// Quantising would turn a NaN into an ordinary number.
+fn require_finite(name: &str, tensor: Tensor) -> Result<Tensor> {
+    require!(tensor.sum_all()?.to_scalar::<f32>()?.is_finite(), "{name} holds a NaN or an infinity");
+    Ok(tensor)
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

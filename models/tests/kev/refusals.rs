@@ -85,14 +85,40 @@ fn a_head_trained_with_isolated_options_is_refused() {
     assert_refused(copy.path(), "option_isolation");
 }
 
-/// `FUZZ_ROUNDS` makes it run for longer.
+#[test]
+fn one_changed_byte_in_the_heads_weights_or_temperature_is_refused() {
+    let copy = copy_of_tiny();
+    let path = copy.path().join("kev/head.pt");
+    let original = fs::read(&path).unwrap();
+    let key = original.windows(11).position(|bytes| bytes == b"temperature").unwrap();
+    let temperature = key + original[key..].iter().position(|&opcode| opcode == b'G').unwrap();
+    for at in [temperature + 4, original.len() / 4] {
+        let mut altered = original.clone();
+        altered[at] ^= 1;
+        fs::write(&path, altered).unwrap();
+        assert_refused(copy.path(), "checksum");
+    }
+}
+
+#[test]
+fn a_pickle_that_doubles_or_nests_without_end_is_refused() {
+    let copy = copy_of_tiny();
+    let path = copy.path().join("kev/head.pt");
+    let original = fs::read(&path).unwrap();
+    // Remember, recall and pair; and wrap in a tuple.
+    for step in [&b"q\0h\0\x86"[..], b"\x85"] {
+        fs::write(&path, with_pickle(&original, |pickle| *pickle = [b"N", &step.repeat(100_000)[..]].concat()))
+            .unwrap();
+        assert_refused(copy.path(), "too large");
+    }
+}
+
 #[test]
 fn a_mangled_head_is_refused_or_read_but_never_panics() {
     let (copy, mut random) = (copy_of_tiny(), StdRng::seed_from_u64(4));
     let path = copy.path().join("kev/head.pt");
     let (original, mut refused) = (fs::read(&path).unwrap(), 0);
-    let rounds = std::env::var("FUZZ_ROUNDS").map_or(1000, |rounds| rounds.parse().unwrap());
-    for _ in 0..rounds {
+    for _ in 0..1000 {
         let mangled = with_pickle(&original, |pickle| {
             for _ in 0..random.random_range(1..4) {
                 let at = random.random_range(0..pickle.len());
@@ -109,5 +135,5 @@ fn a_mangled_head_is_refused_or_read_but_never_panics() {
             other => drop(other.unwrap()),
         }
     }
-    assert!(refused > rounds / 2);
+    assert!(refused > 500);
 }
