@@ -24,6 +24,34 @@ pub enum DeviceChoice {
     Metal,
 }
 
+impl DeviceChoice {
+    /// The kind of GPU that is tried first.
+    fn api(self) -> Option<Api> {
+        match self {
+            Self::Auto => Api::compiled().first().copied(),
+            Self::Cpu | Self::CpuWith(_) => None,
+            Self::Cuda => Some(Api::Cuda),
+            Self::Metal => Some(Api::Metal),
+        }
+    }
+
+    /// Whether a load takes long enough to be worth starting early.
+    pub fn may_use_gpu(self) -> bool {
+        self.api().is_some()
+    }
+
+    /// Fails if this build lacks the device. It opens nothing.
+    pub fn require_support(self) -> Result<()> {
+        if self.api().is_none_or(|api| Api::compiled().contains(&api)) {
+            return Ok(());
+        }
+        Err(Error::Device(format!(
+            "KEV_DEVICE is {self}, but this build has no {self} support; set KEV_DEVICE=cpu, or rebuild with \
+             `cargo install --path . --features {self}`"
+        )))
+    }
+}
+
 impl fmt::Display for DeviceChoice {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
@@ -80,22 +108,14 @@ pub fn place(config: &Config, weights: &dyn Weights, choice: DeviceChoice) -> Re
         let placement = Placement { device, why: why.into(), gpu_passed_over };
         Ok((Box::new(Qwen::load(Cpu::new(isa), config, weights)?), placement))
     };
-    let api = match choice {
-        DeviceChoice::Cpu => return on_cpu(Isa::best(), ASKED, false),
-        DeviceChoice::CpuWith(isa) => return on_cpu(isa, ASKED, false),
-        DeviceChoice::Cuda => Api::Cuda,
-        DeviceChoice::Metal => Api::Metal,
-        DeviceChoice::Auto => match Api::compiled().first() {
-            Some(&api) => api,
-            None => return on_cpu(Isa::best(), "this build has no GPU support", false),
-        },
+    choice.require_support()?;
+    let Some(api) = choice.api() else {
+        return match choice {
+            DeviceChoice::Auto => on_cpu(Isa::best(), "this build has no GPU support", false),
+            DeviceChoice::CpuWith(isa) => on_cpu(isa, ASKED, false),
+            _ => on_cpu(Isa::best(), ASKED, false),
+        };
     };
-    if !Api::compiled().contains(&api) {
-        return Err(Error::Device(format!(
-            "KEV_DEVICE is {choice}, but this build has no {choice} support; set KEV_DEVICE=cpu, or rebuild with \
-             `cargo install --path . --features {choice}`"
-        )));
-    }
 
     let named = choice != DeviceChoice::Auto;
     // Any other error is the prepared file's, and would stop the CPU too.
