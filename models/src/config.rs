@@ -89,7 +89,7 @@ impl Config {
         Ok(config)
     }
 
-    fn check_sizes(&self) -> Result<()> {
+    pub(crate) fn check_sizes(&self) -> Result<()> {
         for (name, size, step) in [
             ("vocab_size", self.vocab_size, 1),
             ("hidden_size", self.hidden_size, 1),

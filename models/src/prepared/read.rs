@@ -52,7 +52,8 @@ impl Prepared {
             return Err(damaged(format!("it has format {}, not {FORMAT_VERSION}", footer.version)));
         }
         let index = body.get(footer.index_start as usize..).filter(|it| crc32fast::hash(it) == footer.index_checksum);
-        let index = serde_json::from_slice(index.ok_or(damaged("its index has changed"))?).map_err(damaged)?;
+        let index: Index = serde_json::from_slice(index.ok_or(damaged("its index has changed"))?).map_err(damaged)?;
+        index.config.check_sizes().map_err(damaged)?;
         Ok(Self { file, provenance, index })
     }
 
