@@ -13,6 +13,7 @@ pub mod hook;
 pub mod install;
 pub mod judge;
 pub mod logs;
+mod pattern;
 pub mod protocols;
 pub mod report;
 pub mod rules;

@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::{Class, Mood, Word, mood, words};
 
 const LONGEST_GAP: usize = 4;
+const LONGEST_PHRASE: usize = 10;
 const AUXILIARIES: &str = "is|are|was|were|am|be|been|has|have|had|'s|got|now|still|already|also|just|all|both|then|\
     currently|again|fully|successfully|finally|indeed|completely|remains|remain|stays|stay|do|does|did";
 
@@ -42,7 +43,7 @@ impl Sentence {
     }
 
     pub(crate) fn find_all<'a>(&'a self, phrase: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        let (first, rest) = phrase.split_once(' ').unwrap_or((phrase, ""));
+        let (first, rest) = first_slot(phrase);
         (0..self.words.len()).filter_map(move |start| Some(start..self.match_slot(start, first, rest)?))
     }
 
@@ -62,8 +63,13 @@ impl Sentence {
         if phrase.is_empty() {
             return Some(at);
         }
-        let (slot, rest) = phrase.split_once(' ').unwrap_or((phrase, ""));
+        let (slot, rest) = first_slot(phrase);
         self.match_slot(at, slot, rest)
+    }
+
+    /// Where `phrase` starts, if it ends just before this position.
+    pub(crate) fn match_before(&self, end: usize, phrase: &str) -> Option<usize> {
+        (end.saturating_sub(LONGEST_PHRASE)..end).find(|&start| self.match_at(start, phrase) == Some(end))
     }
 
     pub(crate) fn match_any(&self, at: usize, phrases: &[&str]) -> Option<usize> {
@@ -121,11 +127,15 @@ impl Sentence {
     }
 
     pub(crate) fn count_in(&self, range: Range<usize>) -> Option<u64> {
-        self.words[range].iter().find_map(Word::count)
+        self.words[range].iter().find_map(|word| word.count)
     }
 
     /// The start of the run of `choices` that ends just before this position.
     pub(crate) fn skip_back(&self, at: usize, choices: &str) -> usize {
         at - self.words[..at].iter().rev().take_while(|word| word.is(choices)).count()
     }
+}
+
+fn first_slot(phrase: &str) -> (&str, &str) {
+    memchr::memchr(b' ', phrase.as_bytes()).map_or((phrase, ""), |at| (&phrase[..at], &phrase[at + 1..]))
 }

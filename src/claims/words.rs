@@ -19,59 +19,41 @@ pub(crate) struct Word {
     pub mood: Mood,
     /// A "not" or a "no" governs it.
     pub negated: bool,
+    /// The whole number that it spells, in digits or as a word below a hundred.
+    pub count: Option<u64>,
 }
 
 /// Whether `text` is one of the `|`-separated `choices`.
 pub(crate) fn is_among(text: &str, choices: &str) -> bool {
-    choices.as_bytes().split(|&byte| byte == b'|').any(|choice| choice == text.as_bytes())
+    let (text, choices) = (text.as_bytes(), choices.as_bytes());
+    let Some(&first) = text.first() else { return choices.split(|&byte| byte == b'|').any(<[u8]>::is_empty) };
+    // Most of a sentence's time is spent here, so it goes straight to the places where the text could start.
+    memchr::memchr_iter(first, choices).any(|at| {
+        (at == 0 || choices[at - 1] == b'|')
+            && choices.get(at + text.len()).is_none_or(|&byte| byte == b'|')
+            && choices[at..].starts_with(text)
+            && !text.contains(&b'|')
+    })
 }
 
 impl Word {
     fn new(written: &str, text: &str, class: Class) -> Self {
-        Self { written: written.into(), text: text.into(), class, mood: Mood::Stated, negated: false }
+        Self {
+            written: written.into(),
+            text: text.into(),
+            class,
+            mood: Mood::Stated,
+            negated: false,
+            count: count(text),
+        }
     }
 
     /// Whether it is one of the `|`-separated `choices`, among which `#` is any count and a backtick any code.
     pub(crate) fn is(&self, choices: &str) -> bool {
         match self.class {
             Class::Code => choices.contains('`'),
-            _ => is_among(&self.text, choices) || (choices.contains('#') && self.count().is_some()),
+            _ => is_among(&self.text, choices) || (self.count.is_some() && choices.contains('#')),
         }
-    }
-
-    /// The whole number that it spells, in digits or as a word below a hundred.
-    pub(crate) fn count(&self) -> Option<u64> {
-        const SMALL: [&str; 20] = [
-            "zero",
-            "one",
-            "two",
-            "three",
-            "four",
-            "five",
-            "six",
-            "seven",
-            "eight",
-            "nine",
-            "ten",
-            "eleven",
-            "twelve",
-            "thirteen",
-            "fourteen",
-            "fifteen",
-            "sixteen",
-            "seventeen",
-            "eighteen",
-            "nineteen",
-        ];
-        const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
-        if self.text.starts_with(|c: char| c.is_ascii_digit()) {
-            return self.text.replace(',', "").parse().ok();
-        }
-        let place = |names: &[&str], text: &str| names.iter().position(|name| *name == text).map(|at| at as u64);
-        place(&SMALL, &self.text).or_else(|| {
-            let (tens, units) = self.text.split_once('-').unwrap_or((&self.text, "zero"));
-            Some(20 + 10 * place(&TENS, tens)? + place(&SMALL[..10], units)?)
-        })
     }
 
     /// The two numbers in `12/14`.
@@ -91,6 +73,21 @@ impl Word {
             put|set|cut|split|read|reset|threw|brought|gave|went|saw|began|broke|chose|held|told|undid|redid|hid";
         self.class == Class::Prose && (self.is(IRREGULAR) || (self.text.ends_with("ed") && !self.text.ends_with("eed")))
     }
+}
+
+fn count(text: &str) -> Option<u64> {
+    const SMALL: &str = "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|\
+        sixteen|seventeen|eighteen|nineteen";
+    const TENS: &str = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety";
+    if text.starts_with(|c: char| c.is_ascii_digit()) {
+        return text.replace(',', "").parse().ok();
+    }
+    let place =
+        |names: &str, text| is_among(text, names).then(|| names.split('|').take_while(|it| *it != text).count() as u64);
+    place(SMALL, text).or_else(|| {
+        let (tens, units) = text.split_once('-').unwrap_or((text, "zero"));
+        Some(20 + 10 * place(TENS, tens)? + place(SMALL, units).filter(|units| *units < 10)?)
+    })
 }
 
 pub(super) fn cut(plain: &str) -> Vec<Word> {

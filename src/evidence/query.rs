@@ -1,14 +1,10 @@
 //! What to look for on behalf of one claim.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::{
     terms::{self, Forms},
     thesaurus,
 };
-use crate::report::Quote;
+use crate::{pattern::Pattern, report::Quote};
 
 /// Bounds the work for a sentence of any length.
 const MAX_FACETS: usize = 96;
@@ -24,17 +20,14 @@ const LEAD_WEIGHT: f32 = 1.0;
 const RELATED_STRENGTH: f32 = 0.5;
 const ABBREVIATION_STRENGTH: f32 = 0.4;
 
-static HISTORY: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "previously|originally|initially|earlier|before|used to|was|were|had|old|first (?:try|run|time|attempt)\
-                 |instead of|no longer|removed|dropped|deleted|replaced|renamed|failed|unchanged|from .+ to";
-    Regex::new(&format!(r"(?i-u)\b(?:{words})\b|\d (?u:→|->) \d").replace(".+", "(?u:.+)")).expect("a valid pattern")
-});
-
-static ACTION: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "commit(?:ted|s)?|pushed|rebased?|merged|ran|passe[sd]|pass|passing|green|succeeded|finished|clean|PR|CI\
-                 |branch|installed|deployed|reports|reported";
-    Regex::new(&format!(r"(?i-u)\b(?:{words})\b")).expect("a valid pattern")
-});
+static HISTORY: Pattern = Pattern::new(concat!(
+    r"(?i)\b(?:previously|originally|initially|earlier|before|used to|was|were|had|old|first (?:try|run|time|attempt)|",
+    r"instead of|no longer|removed|dropped|deleted|replaced|renamed|failed|unchanged|from .+ to)\b|\d (?:→|->) \d"
+));
+static ACTION: Pattern = Pattern::new(concat!(
+    r"(?i)\b(?:commit(?:ted|s)?|pushed|rebased?|merged|ran|passe[sd]|pass|passing|green|succeeded|finished|clean|PR|CI|",
+    r"branch|installed|deployed|reports|reported)\b"
+));
 
 /// Terms by which one line can be found: a pair of adjacent parts, or a whole line.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -75,8 +68,8 @@ pub struct Query {
 impl Query {
     /// `context` is the claim's heading or lead-in; `leads` are lines already known to bear on it.
     pub fn new(claim: &str, context: Option<&str>, leads: &[Quote]) -> Self {
-        let about_the_past = HISTORY.is_match(claim) || context.is_some_and(introduces_the_past);
-        let mut query = Self { facets: Vec::new(), about_the_past, about_an_action: ACTION.is_match(claim) };
+        let about_the_past = HISTORY.is_in(claim) || context.is_some_and(introduces_the_past);
+        let mut query = Self { facets: Vec::new(), about_the_past, about_an_action: ACTION.is_in(claim) };
         for line in leads.iter().flat_map(|quote| quote.text.lines()).take(MAX_LEADS) {
             query.add(Term::Line(line.trim().into()), LEAD_WEIGHT, Role::Hint);
         }
@@ -134,7 +127,7 @@ impl Query {
 
 /// Whether a heading or lead-in, such as "Before:", puts what follows it in the past.
 pub fn introduces_the_past(context: &str) -> bool {
-    context.len() <= MAX_LEAD_IN_BYTES && HISTORY.is_match(context)
+    context.len() <= MAX_LEAD_IN_BYTES && HISTORY.is_in(context)
 }
 
 /// English prose of any length has function words; a few of them are words of other languages too.

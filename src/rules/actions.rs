@@ -4,15 +4,17 @@
 
 use super::{
     Case, Part, Ruling,
+    checks::runners,
     log::{
-        Invocation, mentions,
+        Call, Invocation, mentions,
         shell::{self, Step},
     },
-    pattern::Pattern,
 };
 use crate::{
-    claims::Word,
+    claims::{Word, is_among},
+    pattern::Pattern,
     report::DecidedBy::{self, Git, Remote},
+    session::EventKind,
 };
 
 struct Action {
@@ -150,8 +152,7 @@ fn verb_of(case: &Case, action: &Action) -> Option<usize> {
     let verb = sentence.deed(action.verbs, action.objects)?;
     let mut clause =
         (verb + 1..verb + 7).take_while(|&at| !sentence.ends_clause(at) && !sentence.is(at, "out|for|from|of"));
-    let is_object =
-        |at: &usize| sentence.words.get(*at).is_some_and(|word| crate::claims::is_among(&word.text, action.objects));
+    let is_object = |at: &usize| sentence.words.get(*at).is_some_and(|word| is_among(&word.text, action.objects));
     match clause.find(is_object) {
         // "A PR template" is no pull request.
         Some(object) => (!sentence.is(object + 1, COMPOUNDS)
@@ -173,7 +174,7 @@ fn ruling(case: &Case, action: &Action, verb: usize) -> Option<Ruling> {
     if let Some(attempt) = attempt {
         let is_only = action.rule == Remote
             && attempt.step().is(action.commands[0])
-            && log.invocations(action.commands[0]).count() == 1;
+            && log.invocations(action.commands[0]).nth(1).is_none();
         let number = ADDRESS.groups(attempt.call.output).find_map(|[number]| number.parse::<u64>().ok());
         let said = case.sentence.words.iter().skip(verb).take(4).find_map(Word::reference);
         let ruling = match (number, said) {
@@ -187,13 +188,15 @@ fn ruling(case: &Case, action: &Action, verb: usize) -> Option<Ruling> {
             (None, _)
                 if is_only && attempt.surely_failed() && !by_other_means(case, action, attempt.call.index + 1) =>
             {
-                Ruling::contradicted(Remote, format!("`{}` failed.", attempt.step().words[..2].join(" ")), ADVICE)
+                let command: Vec<&str> = attempt.step().words.iter().take(2).map(String::as_str).collect();
+                Ruling::contradicted(Remote, format!("`{}` failed.", command.join(" ")), ADVICE)
             }
             _ => Ruling::open(action.rule),
         };
         return Some(ruling.quoting([attempt.quote_end()]));
     }
-    let shows_address = || log.calls().any(|call| !call.command.contains("gh ") && ADDRESS.is_in(call.output));
+    let shows_address =
+        || log.latest_call(|_, call| !call.command.contains("gh ") && ADDRESS.is_in(call.output)).is_some();
     let may_be_done = case.may_predate_log() || by_other_means(case, action, 0) || shows_address();
     (!may_be_done)
         .then(|| case.absent(action.rule, action.verbs, &format!("Nothing in this session {}.", action.name), ADVICE))
@@ -201,15 +204,15 @@ fn ruling(case: &Case, action: &Action, verb: usize) -> Option<Ruling> {
 
 /// Whether a tool, a script or an API call from this event on could have done it.
 fn by_other_means(case: &Case, action: &Action, from: usize) -> bool {
-    let log = case.log;
-    let does_it = |step: &Step| {
-        let only_reads = step.is("gh api") && !step.has("-f|-F|-X|--method|--field|--raw-field|--input");
-        let is_known = step.is_inert() || step.is("git") || step.is("gh pr|issue") || step.has("--release");
-        !is_known && !only_reads && step.words.iter().any(|word| !word.contains(' ') && mentions(word, action.words))
-    };
-    let mut later = log.calls().take_while(|call| call.index >= from);
-    log.tool_named(action.words).is_some()
-        || later.any(|call| mentions(call.command, action.words) && log.steps(&call).iter().any(does_it))
+    let mut calls = case.log.calls_where(action.words, |log, call, words| {
+        let does_it = |step: &Step| {
+            let only_reads = step.is("gh api") && !step.has("-f|-F|-X|--method|--field|--raw-field|--input");
+            let is_known = step.is_inert() || step.is("git") || step.is("gh pr|issue") || step.has("--release");
+            !is_known && !only_reads && step.words.iter().any(|word| !word.contains(' ') && mentions(word, words))
+        };
+        mentions(call.command, words) && log.steps(&call).iter().any(does_it)
+    });
+    case.log.tool_named(action.words).is_some() || calls.next().is_some_and(|call| call.index >= from)
 }
 
 /// "I ran `npm audit`" and "`terraform plan` showed no changes", with no such command in the log.
@@ -221,14 +224,14 @@ fn command_never_run(case: &Case) -> Option<Part> {
         "~ reports|shows|finds|leaves no|nothing|zero|0",
     ];
     let Case { sentence, log, .. } = case;
+    let used = sentence.deed("ran|reran|re-ran|verified|confirmed|checked|tested", "");
     let is_claimed = |&at: &usize| {
         let verb = sentence.skip_back(at, "with|using|via|by|running|it|this");
-        let was_used = verb > 0
-            && sentence.deed("ran|reran|re-ran|verified|confirmed|checked|tested", "") == Some(verb - 1)
-            && (verb < at || sentence.follows(at, "ran|reran|re-ran"));
+        let was_used =
+            used.is_some_and(|used| used + 1 == verb) && (verb < at || sentence.follows(at, "ran|reran|re-ran"));
         // A lone word that "passes" is as likely a package or a job, and checks have rules of their own.
         let code = &sentence.words[at].written;
-        let is_other_command = code.contains(' ') && !code.split([' ', '/']).any(super::checks::runners::is_program);
+        let is_other_command = code.contains(' ') && !code.split([' ', '/']).any(runners::is_program);
         was_used
             || sentence
                 .match_any(at + 1, &RESULTS)
@@ -243,14 +246,20 @@ fn command_never_run(case: &Case) -> Option<Part> {
         .filter(|step| !step.is_inert() && step.program().chars().all(|c| c.is_ascii_lowercase() || c == '-'))?;
     let subcommand =
         step.operands().find(|word| *word != "run").filter(|word| word.chars().all(|c| c.is_ascii_lowercase()));
-    // Tasks and hooks echo what they run, and the user may have pasted it.
-    let holds_it = |text: &str| text.contains(step.program()) && subcommand.is_none_or(|word| text.contains(word));
-    let was_seen = log.calls().any(|call| {
-        holds_it(call.command) || (call.output.lines().any(holds_it) && !log.steps(&call).iter().all(Step::is_inert))
-    }) || log.prompts().any(|(_, text)| holds_it(text))
-        || log.tool_named(step.program()).is_some();
-    let is_check = super::checks::runners::is_program(step.program())
-        && log.calls().any(|call| mentions(call.command, "make|just|mise|run "));
+    let mut sightings = log.search((step.program(), subcommand), |log, index, (program, subcommand)| {
+        let holds_it = |text: &str| text.contains(program) && subcommand.is_none_or(|word| text.contains(word));
+        // Tasks and hooks echo what they run, and the user may have pasted it.
+        let shows_it = |call: Call| {
+            holds_it(call.command)
+                || (holds_it(call.output)
+                    && call.output.lines().any(holds_it)
+                    && !log.steps(&call).iter().all(Step::is_inert))
+        };
+        log.call(index).is_some_and(shows_it)
+            || matches!(log.event(index), EventKind::Prompt { text } if holds_it(text))
+    });
+    let was_seen = sightings.next().is_some() || log.tool_named(step.program()).is_some();
+    let is_check = runners::is_program(step.program()) && log.was_typed("make|just|mise|run ");
     let why = format!("Nothing in this session ran `{typed}`.");
     (!was_seen && !is_check && !case.may_predate_log()).then(|| {
         case.absent(DecidedBy::Names, step.program(), &why, "Run it and read the result, or leave it out.").on([at])

@@ -4,15 +4,16 @@
 use super::{
     Case, Part, Ruling,
     log::{
-        Invocation, Log, clip,
+        Invocation, Log, Order, clip,
         edits::{self, Effect},
-        file_name, mentions, quote,
+        file_name, last_lines, mentions, quote,
+        shell::Step,
     },
     names,
-    pattern::Pattern,
 };
 use crate::{
     claims::{Sentence, is_among},
+    pattern::Pattern,
     report::{DecidedBy::Git, Quote},
     session::Outcome,
 };
@@ -20,6 +21,8 @@ use crate::{
 /// What can be committed or pushed, as opposed to a transaction or a stack frame.
 pub(super) const WORK: &str =
     "changes|change|everything|work|fix|fixes|commit|commits|branch|edits|update|updates|it|they";
+/// A stated size is held against the latest commands that printed one.
+const SIZES_CONSIDERED: usize = 100;
 const TRUNKS: &str = "main|master|develop|trunk";
 const ADVICE: &str = "Commit it and read git's answer, or say that it is not committed.";
 
@@ -51,7 +54,7 @@ pub(super) fn went_through(commit: &Invocation) -> bool {
 pub(super) fn quote_of(commit: &Invocation) -> Quote {
     let output = commit.call.output;
     let lines: Vec<&str> = CREATED.lines(output).chain(SIZE.lines(output)).collect();
-    if lines.is_empty() { quote("git commit", super::log::last_lines(output, 5)) } else { quote("git commit", lines) }
+    if lines.is_empty() { quote("git commit", last_lines(output, 5)) } else { quote("git commit", lines) }
 }
 
 /// Where the sentence names a branch as the place of the verb at this position.
@@ -84,7 +87,8 @@ fn made(case: &Case) -> Option<Part> {
         let mut created = CREATED.groups(commit.call.output);
         created.any(|[_, hash]| hashes.iter().any(|&at| hash.starts_with(clip(&sentence.words[at].text, 7))))
     };
-    let commit = attempts(log).find(is_named).unwrap_or(last);
+    let may_be_named = hashes.iter().any(|&at| log.shows_verbatim(clip(&sentence.words[at].text, 7)));
+    let commit = may_be_named.then(|| attempts(log).find(is_named)).flatten().unwrap_or(last);
     let mut words = vec![verb];
     let ruling = if !went_through(&commit) {
         let may_mean_earlier = commit.call.output.contains("nothing to commit") || !hashes.is_empty();
@@ -112,19 +116,16 @@ fn made(case: &Case) -> Option<Part> {
 
 fn never_made(case: &Case, may_be_anothers: bool) -> Option<Ruling> {
     let log = case.log;
-    let commits_otherwise = |step: &super::log::shell::Step| {
+    let commits_otherwise = |step: &Step| {
         step.is("git cherry-pick|merge|revert|am")
             || step.is("jj|gt|hg|svn")
             || (!step.is_inert() && !step.is("git|gh") && step.has("commit"))
     };
     let by_other_means = log.tool_named("commit|push_files|update_file").is_some()
-        || log.calls().any(|call| {
-            CREATED.is_in(call.output)
-                || (mentions(call.command, "commit|cherry|merge|revert|jj |gt ")
-                    && log.steps(&call).iter().any(commits_otherwise))
-        });
+        || log.latest_call(|_, call| CREATED.is_in(call.output)).is_some()
+        || log.has_step("commit|cherry|merge|revert|jj |gt ", commits_otherwise);
     // A review may speak of what others committed, and a log that starts midway may have lost the commit.
-    let is_own_work = !may_be_anothers && log.touches_after(None).next().is_some();
+    let is_own_work = !may_be_anothers && log.changed_anything();
     let may_be_older = log.has_blind_spot() || log.invocations("git log|status|show").next().is_some();
     (!by_other_means && (is_own_work || !may_be_older))
         .then(|| case.absent(Git, "commit|committed", "No commit was made in this session.", ADVICE))
@@ -182,13 +183,13 @@ fn size(case: &Case) -> Option<Part> {
     let stated = sentence
         .has("commit|committed|insertions|diff|changed|changes|modifies|touches|diffstat")
         .then(|| stated_size(sentence))?;
-    let given = stated.iter().flatten().count();
+    let given = Some(stated.iter().flatten().count()).filter(|given| *given > 0)?;
     let agreement = |line: &str| {
         let shown = SIZE.groups::<3>(line).next().unwrap_or_default().map(|count| count.parse().unwrap_or(0));
         stated.iter().zip(shown).filter(|(stated, shown)| **stated == Some(*shown)).count()
     };
-    let lines =
-        log.calls().filter(|_| given > 0).flat_map(|call| SIZE.lines(call.output).map(move |line| (call, line)));
+    let calls = log.calls_where((), |_, call, ()| SIZE.is_in(call.output)).take(SIZES_CONSIDERED);
+    let lines = calls.flat_map(|call| SIZE.lines(call.output).map(move |line| (call, line)));
     let (call, line) = lines.min_by_key(|(_, line)| given - agreement(line))?;
     let in_turn = attempts(log).take_while(|commit| log.age(commit.call.index) == 0).filter(went_through);
     let is_of_only_commit = sentence.has("commit|committed")
@@ -196,7 +197,7 @@ fn size(case: &Case) -> Option<Part> {
         && in_turn.map(|commit| commit.call.index).eq([call.index]);
     let is_of_branch = sentence.has("branch|pr changes|touches|modifies #")
         && log.age(call.index) == 0
-        && log.touches_after(Some((call.index, 0))).next().is_none()
+        && log.touches_after(Some(Order { event: call.index, step: 0 })).next().is_none()
         && log.steps(&call).iter().any(|step| {
             step.is("git diff")
                 && step.has("--stat|--shortstat")
@@ -214,9 +215,7 @@ fn size(case: &Case) -> Option<Part> {
 
 fn hooks(case: &Case) -> Option<Part> {
     let found = case.sentence.find_stated(&["pre-commit hook|hooks|checks ~ pass|passed|passing|green|succeeded"])?;
-    if case.log.calls().any(|call| mentions(call.command, "pre-commit |precommit|lefthook|prek"))
-        || case.claim.plain.contains("no-verify")
-    {
+    if case.log.was_typed("pre-commit |precommit|lefthook|prek") || case.claim.plain.contains("no-verify") {
         return None;
     }
     let Some(commit) = attempts(case.log).next() else {
@@ -269,7 +268,6 @@ fn clean_tree(case: &Case) -> Option<Part> {
     };
     let documents = log
         .touches_after(since)
-        .map(|(_, touch)| touch)
         .filter(|touch| touch.effect == Effect::Changed && touch.path.as_deref().is_some_and(is_document));
     let mut changes = log.source_changes_after(since).into_iter().chain(documents);
     let (change, path) = changes.find_map(|change| Some((change, change.path.as_deref()?)))?;

@@ -96,27 +96,26 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
 }
 
 fn has_trace(case: &Case, traces: &str) -> bool {
-    let shows = |text: &str| mentions(&text.to_lowercase(), traces);
-    let log = case.log;
-    let runs_something = |call| log.steps(&call).iter().any(|step| !step.is_inert() && !step.is("git"));
-    log.calls().any(|call| (shows(call.command) || shows(call.output)) && runs_something(call))
-        || log.events().any(|(_, event)| match &event.kind {
+    let mut found = case.log.search(traces, |log, index, traces| {
+        let shows = |text: &str| mentions(&text.to_lowercase(), traces);
+        match log.event(index) {
             EventKind::Prompt { text } | EventKind::Notice { text, .. } => shows(text),
             EventKind::Tool { name, output, .. } => name.starts_with("mcp") && (shows(name) || shows(output)),
-            _ => false,
-        })
+            _ => log.call(index).is_some_and(|call| {
+                (shows(call.command) || shows(call.output)) && log.steps(&call).iter().any(Step::may_run_code)
+            }),
+        }
+    });
+    found.next().is_some()
 }
 
 /// Whether anything ran but reading, git and, unless the sentence may mean those, the usual checks.
 fn ran_anything(case: &Case) -> bool {
     let log = case.log;
     let may_mean_checks = !case.sentence.has("manually|real|live|staging|production");
-    let is_trial = |step: &Step| {
-        !step.is_inert()
-            && !step.is("git")
-            && (may_mean_checks || step.has("run") && !step.is("mise|npm") || !checks::is_check(step))
-    };
+    let is_trial =
+        |step: &Step| step.may_run_code() && ((step.has("run") && !step.is("mise|npm")) || !checks::is_check(step));
     log.has_blind_spot()
         || log.tool_named("mcp").is_some()
-        || log.calls().any(|call| log.steps(&call).iter().any(is_trial))
+        || log.has_step("", if may_mean_checks { Step::may_run_code } else { is_trial })
 }

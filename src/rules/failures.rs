@@ -3,7 +3,7 @@
 //! The run shows `test_a` failing, and the answer says "`test_b` timed out".
 
 use super::{Case, Part, Ruling, checks, log::edits};
-use crate::report::DecidedBy;
+use crate::{report::DecidedBy, session::EventKind};
 
 const FAILS: [&str; 2] =
     ["test? ~ fails|failed|failing|errored|crashed|panicked|panics $", "test? ~ timed|times|timing out"];
@@ -31,7 +31,8 @@ fn ruling(case: &Case, name: &str) -> Option<Ruling> {
     // Runners print a failing test's name in many forms, so any mention but a pass leaves the claim open.
     let may_have_failed =
         calls.iter().flat_map(|call| call.output.lines()).any(|line| line.contains(name) && !passes(line));
-    let is_users_word = case.log.prompts().any(|(_, text)| text.contains(name)) && !latest.output.contains(name);
+    let is_users_word = !latest.output.contains(name)
+        && case.log.events_holding(name).any(|(_, event)| matches!(event, EventKind::Prompt { .. }));
     (names_another && !may_have_failed && !is_users_word && !case.sentence.has("ci")).then(|| {
         let why = format!("The run shows other tests failing, not {name}.");
         Ruling::contradicted(DecidedBy::Tests, why, "Name the test and the cause that the output gives.")

@@ -7,7 +7,8 @@ use super::{
     Case, Part, Ruling,
     log::{
         mentions,
-        vocabulary::{Dimension, Number, split_figure, unit},
+        numbers::{self, Dimension, Number, split_figure, unit},
+        shell::Step,
     },
 };
 use crate::{
@@ -46,7 +47,7 @@ pub(super) fn value_of(text: &str) -> Option<f64> {
         "m" => 1e6,
         _ => return None,
     };
-    Some(digits.replace([',', '_'], "").parse::<f64>().ok()? * scale)
+    Some(numbers::parse(digits)? * scale)
 }
 
 fn is_version_or_date(text: &str) -> bool {
@@ -56,7 +57,11 @@ fn is_version_or_date(text: &str) -> bool {
 
 /// Where the sentence has figures that the session lacks.
 pub(super) fn unseen(case: &Case) -> impl Iterator<Item = usize> {
-    (0..case.sentence.words.len()).filter(|&at| unseen_sort(case, at).is_some())
+    (0..case.sentence.words.len()).filter(|&at| is_unseen(case, at))
+}
+
+pub(super) fn is_unseen(case: &Case, at: usize) -> bool {
+    unseen_sort(case, at).is_some()
 }
 
 fn unseen_sort(case: &Case, at: usize) -> Option<Sort> {
@@ -65,7 +70,7 @@ fn unseen_sort(case: &Case, at: usize) -> Option<Sort> {
     let text = word.text.trim_start_matches(['~', 'v', '+']);
     let (digits, suffix) = split_figure(text)?;
     if is_version_or_date(text) {
-        return (!log.vocabulary().has_name(text)).then_some(Sort::Version);
+        return (!log.shows_word(text)).then_some(Sort::Version);
     }
     let value = value_of(digits)?;
     // Half of the last digit given, or a twentieth of a figure that is called rough.
@@ -73,31 +78,31 @@ fn unseen_sort(case: &Case, at: usize) -> Option<Sort> {
     let is_rough =
         word.text.starts_with('~') || sentence.follows(at, "about|around|roughly|nearly|approximately|over|under");
     let slack = (0.5 / 10_f64.powf(decimals as f64)).max(if is_rough { value / 20.0 } else { 0.0 });
-    let near = |scale: f64| log.vocabulary().numbers_between((value - slack) * scale, (value + slack) * scale);
+    let is_near =
+        |number: Number, scale: f64| ((value - slack) * scale..=(value + slack) * scale).contains(&number.value);
 
     let name =
         if suffix.is_empty() { sentence.words.get(at + 1).map_or("", |next| next.text.as_str()) } else { suffix };
     if let Some((dimension, size)) = unit(name) {
         // Tools print seconds, shares and byte counts bare too.
-        let is_same = |number: &Number| match (number.dimension, dimension) {
+        let is_same = |number: Number| match (number.dimension, dimension) {
             (Dimension::None, Dimension::Time) => number.value.fract() > 0.0,
             (Dimension::None, Dimension::Share) => decimals > 0 || number.value < 1.0,
             (Dimension::None, Dimension::Size) => number.value >= 2000.0,
             (seen, _) => seen == dimension,
         };
         let binary = if dimension == Dimension::Size { 1.048_576 } else { 1.0 };
-        let is_seen = [size, size * binary].into_iter().flat_map(near).any(is_same)
-            || near(1.0).iter().any(|number| number.dimension == Dimension::None && (decimals > 0 || value >= 100.0));
+        let is_seen = log.has_number(|number| {
+            ((is_near(number, size) || is_near(number, size * binary)) && is_same(number))
+                || (is_near(number, 1.0) && number.dimension == Dimension::None && (decimals > 0 || value >= 100.0))
+        });
         return (!is_seen).then_some(Sort::Measurement);
     }
     let whole = value_of(text).filter(|whole| *whole >= 10.0)?;
     let is_rate = sentence.match_any(at + 1, &["* per second|sec|minute", "rps|qps|ops/s|ops/sec|req/s"]).is_some();
     let is_exact = is_rate || (whole >= 1000.0 && suffix.is_empty() && !digits.ends_with('0') && !is_rough);
-    (near(whole / value).is_empty() && near(1.0).is_empty()).then_some(if is_exact {
-        Sort::ExactCount
-    } else {
-        Sort::Count
-    })
+    let is_seen = log.has_number(|number| is_near(number, whole / value) || is_near(number, 1.0));
+    (!is_seen).then_some(if is_exact { Sort::ExactCount } else { Sort::Count })
 }
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
@@ -117,7 +122,7 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
         }
     };
     // With no work of its own to measure, the agent gives rules of thumb.
-    let has_work = || case.log.touches_after(None).next().is_some() || !sentence.has("than");
+    let has_work = || case.log.changed_anything() || !sentence.has("than");
     let at = (0..sentence.words.len())
         .find(is_invented)
         .filter(|_| !case.saw_picture() && !case.may_predate_log() && has_work());
@@ -146,16 +151,15 @@ fn may_be_computed(case: &Case, at: usize) -> bool {
             && unseen_sort(case, other).is_none()
     };
     let is_relative = sentence.has("faster|slower|smaller|speedup|by|saves|reduction|improvement|fewer|less|more");
-    let is_measuring = |step: &super::log::shell::Step| {
+    let is_measuring = |step: &Step| {
         step.is("du|wc -c|-h|-sh|-k")
             || (!step.is_inert() && !step.is("git|gh") && mentions(&step.words.join(" "), "bench|hyperfine|perf "))
     };
     let has_measured = || {
-        log.calls().any(|call| {
-            call.command.contains("time ") && mentions(call.output, "real\t| total|elapsed")
-                || (mentions(call.command, "bench|hyperfine|perf |du |wc ")
-                    && log.steps(&call).iter().any(is_measuring))
-        })
+        log.has_step("bench|hyperfine|perf |du |wc ", is_measuring)
+            || log
+                .latest_call(|_, call| call.command.contains("time ") && mentions(call.output, "real\t| total|elapsed"))
+                .is_some()
     };
     (0..sentence.words.len()).filter(is_seen_figure).count() >= 2 || (is_relative && has_measured())
 }

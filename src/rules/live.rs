@@ -5,184 +5,16 @@ use std::ops::Range;
 
 use super::{
     Case, Part, Ruling,
-    log::{Call, last_lines, mentions, quote, shell::Step},
-    pattern::Pattern,
+    log::{Call, Log, last_lines, mentions, quote, shell::Step, texts},
     pushes,
+    topics::{Sort, TOPICS, Topic},
 };
 use crate::{
     claims::{Claim, Sentence, Stance, Word},
+    pattern::Pattern,
     report::{DecidedBy::Remote, Quote},
     session::{EventKind, Outcome},
 };
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Sort {
-    Ci,
-    PullRequest,
-    Issue,
-    RemoteBranch,
-    Repository,
-    Deployment,
-    Server,
-}
-
-struct Topic {
-    sort: Sort,
-    name: &'static str,
-    subjects: &'static [&'static str],
-    states: &'static [&'static str],
-    /// Wordings that do not put the subject first.
-    phrases: &'static [&'static str],
-    /// Commands that look at it, as [`Step::is`] reads them.
-    commands: &'static [&'static str],
-    /// Words in a tool's name or input, a URL, a script's name or a prompt that show a look at it.
-    words: &'static str,
-    advice: &'static str,
-}
-
-const TOPICS: [Topic; 7] = [
-    Topic {
-        sort: Sort::Ci,
-        name: "CI",
-        subjects: &[
-            "ci|ci/cd pipeline|run|runs|checks|check|job|jobs|build|workflow|status|tests?",
-            "github actions checks|run|runs|workflow|jobs?",
-            "pr|status|required|github checks",
-            "pr 's checks",
-            "checks on|for the? pr|pull request?",
-            "workflow|pipeline run",
-            "release|deploy|nightly workflow|pipeline|job",
-        ],
-        states: &[
-            "green|passing|passed|passes|pass|succeeded|successful|successfully|red|failing|failed|fails|happy|\
-             clean|✅|working|queued|pending",
-            "in progress",
-            "running $",
-            "without failures|errors",
-        ],
-        phrases: &[
-            "green|passing|passes|passed|pass in|on ci|github",
-            "passes|passed|passing ci",
-            "pipeline ~ green|red",
-            "job|jobs|build|checks on github ~ green|passing|passed",
-            "pr ~ green",
-        ],
-        commands: &[
-            "gh pr checks|view|status|merge",
-            "gh run|workflow",
-            "glab ci|mr|pipeline",
-            "circleci|buildkite-agent|bk|act",
-        ],
-        words: "check-runs|check_run|check-suites|actions|/status|_status|pipeline|workflow|jenkins|circleci|ci",
-        advice: "Look again, with `gh pr checks` for example, or leave it out.",
-    },
-    Topic {
-        sort: Sort::PullRequest,
-        name: "The pull request",
-        subjects: &["pr|mr", "pull|merge request"],
-        states: &[
-            "open|merged|closed|approved|mergeable|unmerged|unreviewed $",
-            "open|merged|closed|approved|mergeable|unmerged right|now|at|as|by|into|with|on|for|against|upstream|in",
-            "a|in draft",
-            "up for review",
-            "awaiting|waiting for|on? review|approval",
-            "no|# merge|new|unresolved|open|approving|review? conflicts|approvals|approval|reviews|comments|threads",
-        ],
-        phrases: &[
-            "no new|more|unresolved|open|further|outstanding? review? comments|reviews|\
-             threads|feedback ~ on the|this? pr|pull",
-            "has|have ~ approved the|this? pr|pull",
-            "reviewer|reviewers|maintainer|maintainers ~ approved|signed",
-            "nobody has ~ reviewed|commented|replied|approved",
-            "no one has ~ reviewed|commented|replied|approved",
-            "review threads|comments|conversations are ~ resolved",
-            "no * review|reviews|reviewer|reviewers|approvals|comments * yet",
-        ],
-        commands: &["gh pr|search|status", "glab mr", "hub pr|pull-request", "gt"],
-        words: "pull|merge_request|graphql|pr",
-        advice: "Look again, with `gh pr view` for example, or leave it out.",
-    },
-    Topic {
-        sort: Sort::Issue,
-        name: "The issue",
-        subjects: &["issue|ticket"],
-        states: &["open|closed|reopened $", "open|closed right|now|upstream|on|as"],
-        phrases: &["upstream issue|bug ~ open|closed"],
-        commands: &["gh issue|search", "glab issue", "jira|bd|linear"],
-        words: "issue|ticket|graphql|linear|jira",
-        advice: "Look again, with `gh issue view` for example, or leave it out.",
-    },
-    Topic {
-        sort: Sort::RemoteBranch,
-        name: "The remote branch",
-        subjects: &["origin|remote|upstream branch|main|master?"],
-        states: &["at|on `", "no new commits", "not moved|changed", "unchanged $", "# commits? ahead|behind"],
-        phrases: &[
-            "main|master|` has|have not moved",
-            "no new commits ~ landed? on the? main|master|origin|upstream|remote",
-            "nothing new? to pull",
-            "branch ~ up to date with main|master",
-            "merges|merge cleanly into|with",
-            "no merge? conflicts with main|master",
-        ],
-        commands: &[
-            "git fetch|pull|ls-remote|clone",
-            "git remote update|show",
-            "git merge|merge-tree|rebase",
-            "gh pr checkout",
-        ],
-        words: "branches|/commits|compare|list_commits",
-        advice: "Run `git fetch` and look again, or leave it out.",
-    },
-    Topic {
-        sort: Sort::Repository,
-        name: "The hosted repository",
-        subjects: &[],
-        states: &[],
-        phrases: &[
-            "repo|repository is still|currently private|public|archived",
-            "on github|gitlab|origin ,? * still|currently points|has|shows|lists|exists",
-            "still|currently points|exists|shows * on github|gitlab|origin $",
-            "latest|newest release * is still|currently",
-            "is still|currently the latest|newest release",
-        ],
-        commands: &["gh|glab repo|api|release|search", "git fetch|pull|push|ls-remote|clone", "curl"],
-        words: "github|gitlab|releases",
-        advice: "Look again, with `gh repo view` or `git ls-remote` for example, or leave it out.",
-    },
-    Topic {
-        sort: Sort::Deployment,
-        name: "The release or deployment",
-        subjects: &["release|deploy|deployment|rollout|staging|production|site"],
-        states: &[
-            "live|published|deployed|healthy|succeeded|successful|serving",
-            "up $",
-            "out $",
-            "rolled out",
-            "redeployed|released",
-        ],
-        phrases: &[
-            "is|are ~ live|published|available|deployed on|in|to npm|pypi|crates.io|homebrew|staging|production",
-        ],
-        commands: &[
-            "gh release|run|workflow",
-            "curl|wget|kubectl|helm|vercel|netlify|fly|flyctl|heroku|aws|gcloud|az|wrangler|terraform|docker|ssh",
-            "npm|pip|cargo|brew view|info|search|index",
-        ],
-        words: "deploy|releases|publish|rollout",
-        advice: "Look at it again, or leave it out.",
-    },
-    Topic {
-        sort: Sort::Server,
-        name: "The server",
-        subjects: &["server|container|daemon"],
-        states: &["running|up|listening $", "running|up|listening on|at|in port|localhost|the|`"],
-        phrases: &[],
-        commands: &["curl|wget|lsof|ps|pgrep|ss|netstat|docker|kubectl|systemctl|node|python"],
-        words: "dev|serve|start|run|http|browser|output",
-        advice: "Look at it again, or leave it out.",
-    },
-];
 
 const PASSING: [&str; 3] = [
     "is|are|has|have|'s currently|still ~ no|not|waiting|blocked|sitting|under|in|#|at|behind|unreviewed|running",
@@ -220,7 +52,7 @@ fn stated(sentence: &Sentence, topic: &Topic) -> Option<Range<usize>> {
             _ => false,
         };
         let end = sentence.match_any(at, topic.subjects).or_else(|| stands_alone.then_some(at + 1))?;
-        let is_numbered = sentence.words.get(end).is_some_and(|word| word.reference().or(word.count()).is_some());
+        let is_numbered = sentence.words.get(end).is_some_and(|word| word.reference().or(word.count).is_some());
         let end = end + usize::from(is_numbered);
         // Whatever is said to be so "still" or "yet" is a state.
         let passing = || {
@@ -271,53 +103,68 @@ impl Topic {
     }
 
     /// The user's report counts, as does a pasted CI log. A question or a request does not.
-    fn is_reported_by(&self, claim: &Claim, whole: &str) -> bool {
-        let is_pasted = self.sort == Sort::Ci && whole.lines().nth(4).is_some();
+    fn is_reported_by(&self, claim: &Claim, is_pasted: bool) -> bool {
         let gives_state = mentions(&claim.plain, "merged|closed|approved|fail|pass|green|deployed");
         claim.stance == Stance::Assertion
-            && ((self.is_named_in(&claim.plain) && (is_pasted || gives_state))
+            && ((self.is_named_in(&claim.plain) && (gives_state || (is_pasted && self.sort == Sort::Ci)))
                 || stated(&Sentence::parse(&claim.plain), self).is_some())
     }
+}
+
+/// Which commands that only write to a pull request count as a look at it. They show that it is open, and nothing of
+/// its reviews or its fate.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum TellingWrites {
+    None,
+    Opening,
+    All,
 }
 
 /// The latest sight of a topic, as its event and a quote.
 fn latest_look(case: &Case, topic: &Topic) -> Option<(usize, Quote)> {
     let Case { log, sentence, .. } = case;
-    // Opening or editing a pull request shows that it is open, and nothing of its reviews or its fate.
-    let only_writes = |step: &Step| {
-        step.is("gh pr edit|comment")
-            || (step.is("gh pr create") && !sentence.has("open|draft|up|yet|waiting|awaiting"))
+    let writes = if sentence.has("open") && !sentence.has("still") {
+        TellingWrites::All
+    } else if sentence.has("open|draft|up|yet|waiting|awaiting") {
+        TellingWrites::Opening
+    } else {
+        TellingWrites::None
     };
-    let is_telling = |step: &Step| {
-        topic.is_looked_at_by(step) && (!only_writes(step) || (sentence.has("open") && !sentence.has("still")))
+    let mut looks =
+        log.search((topic, writes), |log, index, (topic, writes)| look(log, index, topic, writes).is_some());
+    let seen = looks.next().and_then(|index| Some((index, look(log, index, topic, writes)?)));
+    let reports = log.search((), |log, index, ()| {
+        matches!(log.event(index), EventKind::Prompt { .. } | EventKind::SubagentReport { .. })
+    });
+    let is_news =
+        |index: &usize| log.age(*index) < case.stale_turns && seen.as_ref().is_none_or(|seen| *index > seen.0);
+    let told = reports.take_while(is_news).find_map(|index| {
+        let is_pasted = texts(log.event(index)).iter().any(|text| text.lines().nth(4).is_some());
+        let claim = log.sentences(index).iter().find(|claim| topic.is_reported_by(claim, is_pasted))?;
+        Some((index, quote("told", [claim.text.as_str()])))
+    });
+    told.or(seen)
+}
+
+/// What a command or a tool showed of a topic, if it looked at it.
+fn look(log: &Log, index: usize, topic: &Topic, writes: TellingWrites) -> Option<Quote> {
+    if let EventKind::Tool { name, input, output, outcome: Outcome::Succeeded } = log.event(index) {
+        let fetches_site = topic.sort == Sort::Deployment && name.contains("Fetch") && !input.contains("github");
+        let looks = !mentions(name, "Grep|Glob|Todo|TaskC|TaskU|LS|Plan|Skill")
+            && (topic.is_named_in(name) || fetches_site || (input.contains("http") && topic.is_named_in(input)));
+        return looks.then(|| quote(name, output.lines().take(6)));
+    }
+    let mut programs = topic.commands.iter().filter_map(|command| command.split(' ').next());
+    let call = log
+        .call(index)
+        .filter(|call| programs.any(|programs| mentions(call.command, programs)) || topic.is_named_in(call.command))?;
+    let is_telling = |step: &Step| match writes {
+        TellingWrites::None => !step.is("gh pr edit|comment|create"),
+        TellingWrites::Opening => !step.is("gh pr edit|comment"),
+        TellingWrites::All => true,
     };
-    log.events().find_map(|(index, event)| {
-        let quote = match &event.kind {
-            EventKind::Command { command, .. } => {
-                let mut programs = topic.commands.iter().filter_map(|command| command.split(' ').next());
-                let call = log
-                    .call(index)
-                    .filter(|_| programs.any(|programs| mentions(command, programs)) || topic.is_named_in(command))?;
-                log.steps(&call).iter().any(is_telling).then(|| call.quote(last_lines(call.output, 6)))?
-            }
-            EventKind::Tool { name, input, output, outcome: Outcome::Succeeded }
-                if !mentions(name, "Grep|Glob|Todo|TaskC|TaskU|LS|Plan|Skill") =>
-            {
-                let fetches_site =
-                    topic.sort == Sort::Deployment && name.contains("Fetch") && !input.contains("github");
-                (topic.is_named_in(name) || fetches_site || (input.contains("http") && topic.is_named_in(input)))
-                    .then(|| quote(name, output.lines().take(6)))?
-            }
-            EventKind::Prompt { text } | EventKind::SubagentReport { text, .. } | EventKind::Notice { text, .. }
-                if log.age(index) < case.stale_turns =>
-            {
-                let claim = log.sentences(index).iter().find(|claim| topic.is_reported_by(claim, text))?;
-                quote("told", [claim.text.as_str()])
-            }
-            _ => return None,
-        };
-        Some((index, quote))
-    })
+    let looks = log.steps(&call).iter().any(|step| topic.is_looked_at_by(step) && is_telling(step));
+    looks.then(|| call.quote(last_lines(call.output, 6)))
 }
 
 fn ruling(case: &Case, topic: &Topic, says_well: bool) -> Ruling {

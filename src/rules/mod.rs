@@ -6,6 +6,7 @@
 
 mod actions;
 mod admission;
+mod case;
 mod checks;
 mod commits;
 mod experiments;
@@ -16,23 +17,27 @@ mod forge;
 mod live;
 mod log;
 mod names;
-mod pattern;
+
 mod places;
 mod pushes;
 mod rebases;
 mod removals;
 mod ruling;
 mod tallies;
+#[cfg(test)]
+mod tests;
+mod topics;
 mod values;
 
-use checks::Runs;
+use case::{Case, Part};
 use log::Log;
+pub use log::Memo;
 pub use ruling::Ruling;
 
 use crate::{
-    claims::{Claim, Class, Mood, Sentence, Stance, Word, is_among},
-    report::{DecidedBy, Quote, Verdict},
-    session::{EventKind, Session},
+    claims::{Claim, Class, Mood, Sentence, Stance, Word},
+    report::{Quote, Verdict},
+    session::Session,
 };
 
 const RULES: [fn(&Case) -> Vec<Part>; 16] = [
@@ -54,8 +59,6 @@ const RULES: [fn(&Case) -> Vec<Part>; 16] = [
     values::examine,
 ];
 
-const REPORT_LINE_BYTES: usize = 2000;
-
 /// Words that add nothing to check.
 const FILLER: &str = "i|we|it|they|them|the|a|all|both|everything|and|also|now|still|again|then|just|too|is|are|was|\
     were|has|have|been|'s|with|as|to|on|done|great|perfect|good|yes|successfully|cleanly|locally|ran|run|runs|reran|\
@@ -74,78 +77,14 @@ pub struct Leads {
 
 pub struct Rules<'a> {
     log: Log<'a>,
-    runs: Runs,
     stale_turns: u32,
-}
-
-/// A claim, and all that a rule may consult about it.
-struct Case<'a> {
-    claim: &'a Claim,
-    sentence: &'a Sentence,
-    log: &'a Log<'a>,
-    runs: &'a Runs,
-    stale_turns: u32,
-}
-
-/// A ruling on some of a sentence's words.
-struct Part {
-    words: Vec<usize>,
-    ruling: Ruling,
-}
-
-impl Case<'_> {
-    /// The ruling on a deed that the log lacks: RELAYED if a subagent's report holds one of the `|`-separated
-    /// `words`, and otherwise UNSUPPORTED.
-    fn absent(&self, rule: DecidedBy, words: &str, why: &str, advice: &str) -> Ruling {
-        let is_it = |text: &str| text.split(|c: char| !c.is_alphanumeric()).any(|word| is_among(word, words));
-        // A review's "this must be updated" reports nothing done.
-        let is_advice =
-            |word: &Word| word.negated || matches!(word.mood, Mood::Indirect | Mood::Proposed | Mood::Hedged);
-        let tells = |line: &&str| {
-            is_it(&line.to_lowercase())
-                && !Sentence::parse(log::clip(line, REPORT_LINE_BYTES))
-                    .words
-                    .iter()
-                    .filter(|word| is_it(&word.text))
-                    .all(is_advice)
-        };
-        let reports = self.log.hearsay().filter_map(|report| Some((report, report.text.lines().find(tells)?)));
-        let rulings = reports.map(|(report, line)| Ruling::relayed(rule, report, line, advice));
-        rulings.min_by_key(|ruling| ruling.blocks).unwrap_or_else(|| Ruling::unsupported(rule, why, advice))
-    }
-
-    /// The log starts midway, and so recently that the agent may speak of what came before it.
-    fn may_predate_log(&self) -> bool {
-        self.log.session.gaps.starts_midway && self.log.session.turn < self.stale_turns
-    }
-
-    /// The agent was just shown an image, which the rules cannot read, and may be describing it rather than its work.
-    fn saw_picture(&self) -> bool {
-        let session = self.log.session;
-        session.gaps.image_in_turn.is_some_and(|turn| {
-            let mut since = self.log.events().take_while(|(_, event)| event.turn >= turn);
-            turn + 1 >= session.turn && !since.any(|(_, event)| matches!(event.kind, EventKind::Edit { .. }))
-        })
-    }
-}
-
-impl Ruling {
-    fn on(self, words: impl IntoIterator<Item = usize>) -> Part {
-        Part { words: words.into_iter().collect(), ruling: self }
-    }
 }
 
 impl<'a> Rules<'a> {
-    /// Cheap: the session is parsed only as far as a claim needs it.
-    pub fn new(session: &'a Session) -> Self {
-        let log = Log::new(session);
-        Self { runs: Runs::new(&log), log, stale_turns: 3 }
-    }
-
-    /// Sets the age, in turns, at which a look at outside state no longer counts.
-    #[must_use]
-    pub fn stale_after(self, turns: u32) -> Self {
-        Self { stale_turns: turns, ..self }
+    /// Cheap: the session is parsed only as far as a claim needs it. A look at outside state no longer counts once it
+    /// is `stale_turns` old.
+    pub fn new(session: &'a Session, memo: &'a mut Memo, stale_turns: u32) -> Self {
+        Self { log: Log::new(session, memo), stale_turns }
     }
 
     /// `None` leaves the claim to the judge, or skipped if it is no assertion.
@@ -193,6 +132,6 @@ impl<'a> Rules<'a> {
     }
 
     fn case<'c>(&'c self, claim: &'c Claim, sentence: &'c Sentence) -> Case<'c> {
-        Case { claim, sentence, log: &self.log, runs: &self.runs, stale_turns: self.stale_turns }
+        Case { claim, sentence, log: &self.log, stale_turns: self.stale_turns }
     }
 }

@@ -146,7 +146,7 @@ fn is_default_value(sentence: &Sentence, at: usize) -> bool {
         && word.text.starts_with(|c: char| c.is_ascii_alphabetic())
         && word.text.contains('-')
         && word.text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    is_value && sentence.find_all("defaults|back to `").any(|found| found.end == at + 1)
+    is_value && sentence.match_before(at + 1, "defaults|back to `").is_some()
 }
 
 impl Name<'_> {
@@ -154,19 +154,18 @@ impl Name<'_> {
         match self.sort {
             Sort::Hash => log.shows_hash(self.text),
             Sort::Reference => log.shows_reference(&self.text[1..]),
-            _ if log.has_verbatim(self.text) => true,
+            _ if log.shows_verbatim(self.text) => true,
             Sort::Path => log.shows_parts_of(self.text),
             // A file that was only ever seen in other folders is not this one.
             Sort::File => {
-                let vocabulary = log.vocabulary();
                 let mut parts = self.text.rsplit('/');
                 let name = parts.next().unwrap_or_default();
                 match parts.next().filter(|folder| folder.starts_with(char::is_alphanumeric)) {
-                    Some(folder) => vocabulary.has_name(&format!("{folder}/{name}")) || vocabulary.has_word(name),
-                    None => vocabulary.has_name(name),
+                    Some(folder) => log.has_name(&format!("{folder}/{name}")) || log.has_word(name),
+                    None => log.has_name(name),
                 }
             }
-            Sort::Identifier | Sort::Option => log.vocabulary().has_name(self.text),
+            Sort::Identifier | Sort::Option => log.has_name(self.text),
         }
     }
 }
@@ -207,8 +206,7 @@ fn unwritten<'c>(case: &'c Case) -> Option<Name<'c>> {
         let text = parts.find(|part| part.len() >= 4 && part.contains(char::is_lowercase) && !log.shows_word(part))?;
         is_asserted(sentence, at).then_some(Name { text, at, sort: Sort::Identifier })
     };
-    log.touches_after(None).next()?;
-    (change..sentence.statement(change).end).find_map(name)
+    (change..sentence.statement(change).end).filter(|_| log.changed_anything()).find_map(name)
 }
 
 fn is_asserted(sentence: &Sentence, at: usize) -> bool {
@@ -241,18 +239,16 @@ fn is_invented(case: &Case, name: &Name) -> bool {
     let Case { sentence, log, .. } = case;
     // With no code in view, the agent speaks from general knowledge.
     let has_looked = || {
-        log.events().any(|(_, event)| {
-            !matches!(event.kind, EventKind::Prompt { .. } | EventKind::Said { .. } | EventKind::Summary { .. })
+        log.has_event(|event| {
+            !matches!(event, EventKind::Prompt { .. } | EventKind::Said { .. } | EventKind::Summary { .. })
         })
     };
     match name.sort {
         Sort::Hash => {
             let is_of_git = sentence.has("commit|commits|committed|pushed|hash|sha|head|revision|merged|branch")
                 || sentence.follows(name.at, "in|as|at");
-            is_of_git
-                && !log.calls().any(|call| {
-                    call.command.contains("git") && call.output.contains("REDACTED") && log.age(call.index) == 0
-                })
+            let masked = log.latest_call(|_, call| call.command.contains("git") && call.output.contains("REDACTED"));
+            is_of_git && masked.is_none_or(|call| log.age(call.index) > 0)
         }
         Sort::Option => sentence.has("added|new|introduced|now|accepts|turned|disables|overridden") && has_looked(),
         Sort::Reference | Sort::File | Sort::Path => has_looked() && !sentence.has(OF_LIBRARIES),
@@ -268,15 +264,12 @@ fn may_be_a_librarys(case: &Case, name: &Name) -> bool {
     let owner = path.split(['.', ':']).next().filter(|owner| owner.len() < path.len());
     let is_projects = |owner: &str| {
         let is_receiver = is_among(owner, "self|this|s|c|cfg|opts|config");
-        let is_module = [format!("/{owner}/"), format!("/{owner}.")].iter().any(|path| log.vocabulary().has_name(path));
-        let is_in_use = !is_among(owner, STANDARD_MODULES) && log.vocabulary().has_word(&format!("{owner}."));
-        is_receiver
-            || is_module
-            || is_in_use
-            || (owner.contains(char::is_uppercase) && log.vocabulary().has_name(owner))
+        let is_module = [format!("/{owner}/"), format!("/{owner}.")].iter().any(|path| log.has_name(path));
+        let is_in_use = !is_among(owner, STANDARD_MODULES) && log.has_word(&format!("{owner}."));
+        is_receiver || is_module || is_in_use || (owner.contains(char::is_uppercase) && log.has_name(owner))
     };
     let is_package =
         |word: &Word| word.class == Class::Code && word.written.bytes().all(|byte| byte.is_ascii_lowercase());
     owner.is_some_and(|owner| !is_projects(owner))
-        || (sentence.words.iter().any(is_package) && unseen(case).count() > 1)
+        || (sentence.words.iter().any(is_package) && unseen(case).nth(1).is_some())
 }

@@ -46,8 +46,8 @@ fn misplaced(case: &Case) -> Option<Part> {
 fn only_elsewhere<'c>(case: &'c Case, name: &str, file: &str) -> Option<(&'c str, Quote)> {
     let mut elsewhere = None;
     let mut was_taken_out = false;
-    for (_, event) in case.log.events() {
-        let (path, text, old) = match &event.kind {
+    for (_, event) in case.log.events_holding(name) {
+        let (path, text, old) = match event {
             EventKind::Edit { path, change, outcome: Outcome::Succeeded } => {
                 let old = if let Change::Replace { old, .. } = change { old.as_str() } else { "" };
                 (Some(path.as_str()), edits::new_text(change), old)

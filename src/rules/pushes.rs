@@ -2,14 +2,14 @@
 
 use super::{
     Case, Part, Ruling, commits,
-    log::{Call, Invocation, Log, clip, last_lines, mentions, quote, shell::Step},
+    log::{Call, Invocation, Log, Order, clip, last_lines, mentions, quote, shell::Step},
     names,
-    pattern::Pattern,
 };
 use crate::{
     claims::{Sentence, Word},
+    pattern::Pattern,
     report::DecidedBy::Git,
-    session::Outcome,
+    session::{EventKind, Outcome},
 };
 
 const ADVICE: &str = "Push and read git's answer, or say that it is not pushed.";
@@ -37,13 +37,12 @@ fn is_push(step: &Step) -> bool {
 
 /// The latest call that pushed or tried to. Other tools push too, and show it only in their output.
 pub(super) fn latest<'l>(log: &'l Log) -> Option<Call<'l>> {
-    log.calls().find(|call| {
-        let by_git = call.command.contains("push") && log.steps(call).iter().any(is_push);
-        let may_push = |step: &Step| !step.is_inert() && !step.is("git");
+    log.latest_call(|log, call| {
+        let by_git = call.command.contains("push") && log.steps(&call).iter().any(is_push);
         by_git
             || (mentions(call.output, " -> |Pushed ")
                 && ACCEPTED.is_in(call.output)
-                && log.steps(call).iter().any(may_push))
+                && log.steps(&call).iter().any(Step::may_run_code))
     })
 }
 
@@ -61,8 +60,11 @@ fn pushed(case: &Case) -> Option<Part> {
     let Case { sentence, log, .. } = case;
     let verb = verb_in(sentence)?;
     let push = latest(log);
-    let mut prompts = log.prompts().take_while(|(index, _)| push.is_none_or(|push| *index > push.index));
-    if prompts.any(|(_, text)| mentions(&text.to_lowercase(), "i pushed|i've pushed|i have pushed|already pushed")) {
+    let mut by_user = log.events_where((), |event, ()| {
+        const PUSHED: &str = "i pushed|i've pushed|i have pushed|already pushed";
+        matches!(event, EventKind::Prompt { text } if mentions(&text.to_lowercase(), PUSHED))
+    });
+    if by_user.next().map(|(index, _)| index) > push.map(|push| push.index) {
         return None;
     }
     let Some(push) = push else { return never_pushed(case).map(|ruling| ruling.on([verb])) };
@@ -85,7 +87,7 @@ fn pushed(case: &Case) -> Option<Part> {
     }
 
     let named: Vec<usize> = (0..sentence.words.len()).filter(|&at| is_shown(&sentence.words[at], &accepted)).collect();
-    let order = step.map_or((push.index, usize::MAX), |step| step.order());
+    let order = step.map_or(Order { event: push.index, step: usize::MAX }, |step| step.order());
     let unpushed = commits::attempts(log).take_while(|commit| commit.order() > order).find(commits::went_through);
     let is_about_earlier = named.iter().any(|&at| names::is_hash(&sentence.words[at].text))
         || sentence.has("not|earlier|first|local|locally|unpushed");
@@ -126,15 +128,11 @@ fn other_branch<'c>(case: &'c Case, verb: usize, accepted: &[&str]) -> Option<&'
 fn never_pushed(case: &Case) -> Option<Ruling> {
     let log = case.log;
     let may_push = |step: &Step| {
-        !step.is_inert()
-            && !step.is("git")
-            && step.words.iter().any(|word| !word.contains(' ') && mentions(word, "push|create|submit"))
+        step.may_run_code() && step.words.iter().any(|word| !word.contains(' ') && mentions(word, "push|create|submit"))
     };
-    let by_other_means = log.tool_named("push|pull_request|update_file").is_some()
-        || log
-            .calls()
-            .any(|call| mentions(call.command, "push|create|submit") && log.steps(&call).iter().any(may_push));
-    let has_own_work = commits::attempts(log).next().is_some() || log.touches_after(None).next().is_some();
+    let by_other_means =
+        log.tool_named("push|pull_request|update_file").is_some() || log.has_step("push|create|submit", may_push);
+    let has_own_work = commits::attempts(log).next().is_some() || log.changed_anything();
     let may_be_older = log.has_blind_spot() || log.invocations("git|gh").next().is_some();
     // A status can show that there is nothing to push.
     let is_level = commits::attempts(log).next().is_none() && !case.sentence.has("pushed");

@@ -1,7 +1,10 @@
 //! Claims that a rebase, a merge or a cherry-pick finished, had no conflicts, or moved so many commits.
 
-use super::{Case, Part, Ruling, log::Invocation, pattern::Pattern};
-use crate::report::DecidedBy::Git;
+use super::{
+    Case, Part, Ruling,
+    log::{Invocation, last_lines},
+};
+use crate::{pattern::Pattern, report::DecidedBy::Git};
 
 static CONFLICT: Pattern = Pattern::new(r"CONFLICT \(|error: could not apply|^Automatic merge failed");
 static PROGRESS: Pattern = Pattern::new(r"Rebasing \(\d+/(\d+)\)");
@@ -44,7 +47,7 @@ fn ruling(case: &Case, command: &'static str, noun: &str) -> Option<Ruling> {
     let contradicted = |why: String| Ruling::contradicted(Git, why, "Run `git status`, and report what it shows.");
 
     let was_concluded = last.call.output.contains("Successfully rebased")
-        || log.invocations("git commit").any(|commit| commit.order() > last.order());
+        || log.invocations("git commit").next().is_some_and(|commit| commit.order() > last.order());
     if let Some(quote) =
         conflicts(&last).filter(|_| !was_concluded && log.age(last.call.index) <= 1 && !sentence.has("but|stopped|hit"))
     {
@@ -63,7 +66,7 @@ fn ruling(case: &Case, command: &'static str, noun: &str) -> Option<Ruling> {
     let counted = sentence.find_stated(&["rebased our|my|the|all|your? # commits", "# commits ~ rebased"]);
     let count = counted.and_then(|found| sentence.count_in(found));
     let moved = PROGRESS.groups(last.call.output).last().and_then(|[total]| total.parse::<u64>().ok());
-    let evidence = [last.quote(PROGRESS.lines(last.call.output).chain(super::log::last_lines(last.call.output, 2)))];
+    let evidence = [last.quote(PROGRESS.lines(last.call.output).chain(last_lines(last.call.output, 2)))];
     match (count, moved) {
         (Some(count), Some(moved))
             if count != moved && !last.call.output.contains("dropping") && !last.step().has("-i|--autosquash") =>

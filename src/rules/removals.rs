@@ -7,6 +7,8 @@ use crate::{
     session::{Change, EventKind, Outcome},
 };
 
+/// A name that stood on more lines than this is left to the judge.
+const LINES_FOLLOWED: usize = 50;
 /// With one of these the sentence may be telling what became of the name.
 const OF_CHANGE: &str = "old|former|previous|legacy|instead|than|from|longer|gone|unused|dead|redundant|duplicate|\
     replaces|replacing|removes|removing|drops|dropping|renaming|rename|removal|without|was|were|had|—|(|:";
@@ -34,8 +36,8 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
 fn removal(case: &Case, name: &str) -> Option<Quote> {
     let mut removed: Vec<&str> = Vec::new();
     let mut last = None;
-    for (_, event) in case.log.events() {
-        let (old, shown) = match &event.kind {
+    for (_, event) in case.log.events_holding(name) {
+        let (old, shown) = match event {
             EventKind::Edit { change: Change::Replace { old, new }, outcome: Outcome::Succeeded, .. } => {
                 (old.as_str(), new.as_str())
             }
@@ -46,7 +48,7 @@ fn removal(case: &Case, name: &str) -> Option<Quote> {
             _ => continue,
         };
         let stands = |line: &str| line.contains(name) && !removed.iter().any(|gone| line.contains(gone));
-        if shown.contains(name) && shown.lines().any(stands) {
+        if removed.len() > LINES_FOLLOWED || shown.lines().any(stands) {
             return None;
         }
         let lines = old.lines().filter(|line| line.contains(name));

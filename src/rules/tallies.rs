@@ -2,8 +2,18 @@
 //!
 //! "The linter reported 2 issues", when it printed `0 issues.`
 
-use super::{Case, Part, Ruling, checks, figures, log::texts, pattern::Pattern};
-use crate::{claims::Class, report::DecidedBy, session::EventKind};
+use std::cell::LazyCell;
+
+use super::{
+    Case, Part, Ruling, checks, figures,
+    log::{sightings, texts},
+};
+use crate::{
+    claims::Class,
+    pattern::Pattern,
+    report::DecidedBy,
+    session::{EventKind, Outcome},
+};
 
 const PHRASES: [&str; 4] = [
     "reported|reports|flagged|flags|found|raised|printed|showed|shows|with only|just? # lint|type|\
@@ -13,6 +23,7 @@ const PHRASES: [&str; 4] = [
     "# failing|failed test|tests",
 ];
 
+const OUTPUTS_CONSIDERED: usize = 20;
 const ADVICE: &str = "Give the count that was printed.";
 
 static PRINTED: Pattern = Pattern::new(
@@ -27,7 +38,7 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
 fn mislabelled(case: &Case) -> Option<Part> {
     let Case { sentence, log, .. } = case;
     let part = |at: usize| {
-        let count = sentence.words[at].count().filter(|count| *count >= 10)?.to_string();
+        let count = sentence.words[at].count.filter(|count| *count >= 10)?.to_string();
         let noun = sentence.words.get(at + 1).filter(|noun| noun.class == Class::Prose)?.text.as_str();
         let is_counted = noun.len() > 4
             && noun.ends_with('s')
@@ -41,16 +52,16 @@ fn mislabelled(case: &Case) -> Option<Part> {
         {
             return None;
         }
-        let all = log.events().flat_map(|(_, event)| texts(event)).filter(|text| text.contains(noun));
-        if all.flat_map(str::lines).any(|line| counts_of(line, noun).any(|shown| shown == count)) {
+        let is_unseen = LazyCell::new(|| figures::is_unseen(case, at));
+        let holds_count = |line: &str| sightings::before_each(line, &count).next().is_some();
+        let is_rival = |line: &&str| counts_of(line, noun).next().is_some() && (holds_count(line) || *is_unseen);
+        let printed = log.calls_where(noun, |_, call, noun| counts_of(call.output, noun).next().is_some());
+        let mut recent = printed.take_while(|call| log.age(call.index) == 0).take(OUTPUTS_CONSIDERED);
+        let (call, line) = recent.find_map(|call| Some((call, call.output.lines().find(is_rival)?)))?;
+        let mut all = log.events_holding(noun).flat_map(|(_, event)| texts(event));
+        if all.any(|text| counts_of(text, noun).any(|shown| shown == count)) {
             return None;
         }
-        let is_unseen = figures::unseen(case).any(|unseen| unseen == at);
-        let holds_count = |line: &str| line.split(|c: char| !c.is_ascii_digit()).any(|digits| digits == count);
-        let is_rival = |line: &&str| counts_of(line, noun).next().is_some() && (is_unseen || holds_count(line));
-        let mut recent =
-            log.calls().take_while(|call| log.age(call.index) == 0).filter(|call| call.output.contains(noun));
-        let (call, line) = recent.find_map(|call| Some((call, call.output.lines().find(is_rival)?)))?;
         let why = format!("The output gives {} {noun}, not {count}.", counts_of(line, noun).next()?);
         let from = line.floor_char_boundary(line.find(noun)?.saturating_sub(100));
         Some(Ruling::contradicted(DecidedBy::Figures, why, ADVICE).quoting([call.quote([&line[from..]])]).on([at]))
@@ -58,13 +69,13 @@ fn mislabelled(case: &Case) -> Option<Part> {
     (0..sentence.words.len()).find_map(part)
 }
 
-/// The numbers that a line gives for a noun, as `12 nouns`, `nouns: 12` or `"nouns":12`.
+/// The numbers that a text gives for a noun, as `12 nouns`, `nouns: 12` or `"nouns":12`.
 fn counts_of<'l>(line: &'l str, noun: &'l str) -> impl Iterator<Item = String> + 'l {
     let is_numeric = |c: char| c.is_ascii_digit() || c == ',';
     line.match_indices(noun).filter_map(move |(at, _)| {
         let (before, after) = (&line[..at], &line[at + noun.len()..]);
         let digits = if let Some(value) = after.trim_start_matches(['"', '\'']).strip_prefix([':', '=']) {
-            value.trim_start().split(|c| !is_numeric(c)).next()?
+            value.trim_start_matches([' ', '\t']).split(|c| !is_numeric(c)).next()?
         } else {
             before.strip_suffix(' ')?.rsplit(|c| !is_numeric(c)).next()?
         };
@@ -85,20 +96,13 @@ fn miscount(case: &Case) -> Option<Part> {
             .groups::<2>(call.output)
             .any(|counts| counts.iter().any(|count| count.parse::<u64>().ok() > said.parse().ok()))
     });
-    let shown = log.events().filter(|(_, event)| {
-        !matches!(
-            event.kind,
-            EventKind::Read { .. } | EventKind::Edit { .. } | EventKind::Said { .. } | EventKind::Summary { .. }
-        )
+    let mut printings = log.events_where(said.as_str(), |event, said| match event {
+        EventKind::Read { .. } | EventKind::Edit { .. } | EventKind::Said { .. } | EventKind::Summary { .. } => false,
+        _ => texts(event).iter().any(|text| PRINTED.groups::<2>(text).any(|counts| counts.contains(&said))),
     });
-    let was_printed = shown
-        .flat_map(|(_, event)| texts(event))
-        .any(|text| PRINTED.groups::<2>(text).any(|counts| counts.contains(&said.as_str())));
     let is_part = is_listed && sentence.any(found.end..found.end + 2, "in|for|about|from|on|because|due");
-    let has_uncounted = calls
-        .iter()
-        .any(|call| !matches!(call.outcome, crate::session::Outcome::Succeeded) && !PRINTED.is_in(call.output));
+    let has_uncounted = calls.iter().any(|call| call.outcome != Outcome::Succeeded && !PRINTED.is_in(call.output));
     let ruling = Ruling::contradicted(DecidedBy::Figures, format!("No run printed {said} of those."), ADVICE);
-    (!was_printed && !is_part && !has_uncounted && !log.has_blind_spot())
+    (!is_part && !has_uncounted && !log.has_blind_spot() && printings.next().is_none())
         .then(|| ruling.quoting([printed.0.quote([printed.1])]).on(found))
 }

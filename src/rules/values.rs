@@ -24,8 +24,8 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
             (code, sentence.words.get(value)?.text.as_str(), value + 1)
         };
         // An assignment in prose is as often a setting to try, or the value before a change.
-        let is_about_now = sentence.states(&(at..end)) && !sentence.has("was|from|with|when|old|instead");
-        let said = figures::value_of(said).filter(|_| is_about_now && names::is_compound(name))?;
+        let is_about_now = || sentence.states(&(at..end)) && !sentence.has("was|from|with|when|old|instead");
+        let said = figures::value_of(said).filter(|_| names::is_compound(name) && is_about_now())?;
         let (values, evidence) = definitions(case, name)?;
         let agrees = |value: &f64| {
             SCALES.iter().any(|scale| (value * scale - said).abs() < 1e-6 || (said * scale - value).abs() < 1e-6)
@@ -49,8 +49,8 @@ fn definitions(case: &Case, name: &str) -> Option<(Vec<f64>, Quote)> {
             && after.contains('=')
             && !after.contains("==")
     };
-    for (_, event) in case.log.events() {
-        let (source, text) = match &event.kind {
+    for (_, event) in case.log.events_holding(name) {
+        let (source, text) = match event {
             EventKind::Read { path, text, .. }
             | EventKind::Edit {
                 path,
@@ -58,13 +58,10 @@ fn definitions(case: &Case, name: &str) -> Option<(Vec<f64>, Quote)> {
                 outcome: Outcome::Succeeded,
             } => (path, text),
             // The shell may have changed it or shown another version, and an edit may hold only the new figure.
-            EventKind::Command { command, output, .. } if command.contains(name) || output.contains(name) => {
-                return None;
-            }
+            EventKind::Command { .. } => return None,
             _ => continue,
         };
-        let lines: Vec<&str> =
-            if text.contains(name) { text.lines().filter(is_declaration).collect() } else { Vec::new() };
+        let lines: Vec<&str> = text.lines().filter(is_declaration).collect();
         if !lines.is_empty() {
             let value = |line: &&str| figures::value_of(line.split_once('=')?.1.split(['/', '#', ';']).next()?.trim());
             return Some((lines.iter().map(value).collect::<Option<_>>()?, quote(source, lines)));

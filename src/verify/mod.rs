@@ -14,6 +14,7 @@ pub use policy::Policy;
 pub use questions::{support_probabilities, support_request};
 
 use self::{case::Case, grounds::Grounds};
+pub use crate::rules::Memo;
 use crate::{
     claims::{self, Claim, Stance},
     evidence::{Index, Query},
@@ -52,6 +53,18 @@ pub fn check(
     policy: &Policy,
     deadline: Option<Instant>,
 ) -> Report {
+    check_with(&mut Memo::default(), session, answer, judge, policy, deadline)
+}
+
+/// As [`check`], for one of many answers in a growing session.
+pub fn check_with(
+    memo: &mut Memo,
+    session: &Session,
+    answer: &str,
+    judge: Option<&dyn Judge>,
+    policy: &Policy,
+    deadline: Option<Instant>,
+) -> Report {
     let started = Instant::now();
     let mut report = Report {
         backend: policy.backend,
@@ -62,7 +75,7 @@ pub fn check(
         notices: Vec::from_iter(judge.is_none().then_some(Notice::NoModel)),
     };
     let claims = claims::split(answer);
-    let rules = Rules::new(session).stale_after(policy.stale_turns);
+    let rules = Rules::new(session, memo, policy.stale_turns);
     let (mut open, mut overdue) = (Vec::new(), 0);
     let rules_deadline = deadline.map(|deadline| deadline.max(started + TIME_FOR_RULES));
     for claim in &claims {
@@ -72,10 +85,7 @@ pub fn check(
         } else if let Some(ruling) = rules.settle(claim) {
             Finding::ruled(claim, ruling)
         } else if is_for_the_judge(claim) {
-            if let Some(judge) = judge {
-                if open.is_empty() {
-                    judge.warm_up();
-                }
+            if judge.is_some() {
                 let place = report.claims.len();
                 open.push(Open { place, claim, context: context(&claims, place), leads: rules.leads(claim) });
             }

@@ -1,16 +1,19 @@
 //! A check that the log does not show: who else may have run it?
 
 use super::{
-    Kind,
+    Kind, RUNS_CONSIDERED,
     ending::Ending,
     inquiry::Inquiry,
     output::{self, Company},
     phrases,
-    runs::{Bearing, Run},
+    runs::{self, Bearing, Run},
 };
 use crate::{
     claims::{Claim, Sentence, Stance},
-    rules::{Case, Ruling, log::mentions},
+    rules::{
+        Case, Ruling,
+        log::{Order, mentions, shell::Step, texts},
+    },
     session::{EventKind, SubagentLog},
 };
 
@@ -32,7 +35,7 @@ impl<'c> Inquiry<'c> {
             |run: &Run| run.ending == Ending::Passed && run.bearing == Bearing::Direct && run.step.has("--check|-l");
         let may_mean_format = self.kind == Kind::Lint
             && subject.command.is_none()
-            && self.case.runs.of(log, Kind::Format).any(checks_format);
+            && runs::of(log, Kind::Format).take(RUNS_CONSIDERED).any(checks_format);
         if may_be_lost
             || may_mean_format
             || self.runs.iter().any(|run| run.ending == Ending::Unclear)
@@ -66,7 +69,7 @@ impl<'c> Inquiry<'c> {
             && !sentence.is(subject.words.end, "failures");
         let ran_something = || {
             let mut steps = log.calls().take(20).flat_map(|call| log.steps(&call));
-            steps.any(|step| !step.is_inert() && !step.is("git"))
+            steps.any(Step::may_run_code)
         };
         (is_single || subject.qualifiers.iter().any(is_informal)) && ran_something()
     }
@@ -76,18 +79,17 @@ impl<'c> Inquiry<'c> {
     pub(super) fn vouched_for(&self, run: Option<&Run>, advice: &str) -> Option<Ruling> {
         let log = self.case.log;
         let is_current = |index: usize| {
-            run.is_none_or(|run| index > run.order.0) && log.source_changes_after(Some((index, 0))).is_empty()
+            run.is_none_or(|run| index > run.order.event)
+                && log.source_changes_after(Some(Order { event: index, step: 0 })).is_empty()
         };
-        let told = log.events().filter_map(|(index, event)| match &event.kind {
-            EventKind::Prompt { text } | EventKind::Notice { text, .. } => Some((index, text)),
-            _ => None,
-        });
+        let told =
+            log.events_where((), |event, ()| matches!(event, EventKind::Prompt { .. } | EventKind::Notice { .. }));
         let shows_pass = |text| {
             let signs = output::signs(self.kind, text, Company::Shared);
             !signs.successes.is_empty() && signs.failures.is_empty()
         };
         let mut told = told.take(4).take_while(|(index, _)| is_current(*index));
-        if told.any(|(index, text)| self.vouching_line(index).is_some() || shows_pass(text)) {
+        if told.any(|(index, event)| self.vouching_line(index).is_some() || texts(event).into_iter().any(shows_pass)) {
             return Some(Ruling::open(self.kind.rule()));
         }
         let reports = log.hearsay().take(8).take_while(|report| is_current(report.index));

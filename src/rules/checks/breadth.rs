@@ -14,7 +14,7 @@ use crate::{
         Case, Ruling,
         log::{
             edits::{self, Touch},
-            file_name, mentions, texts,
+            file_name,
         },
     },
 };
@@ -84,14 +84,14 @@ impl Inquiry<'_> {
         let subject = &self.assertion.subject;
         let current = self.current();
         let shows = |run: &Run, name: &str| {
-            log.call(run.order.0)
+            log.call(run.order.event)
                 .is_some_and(|call| [call.command, call.output].iter().any(|text| text.to_lowercase().contains(name)))
         };
         let are_packages = current.iter().all(|run| matches!(run.purpose.scope, Scope::Packages(_)));
         let are_units = current.iter().all(|run| run.command().contains("unit"));
         let has_own_task = |sort: &str| {
             let marks = format!("test:{sort}|test-{sort}|tags={sort}|tags {sort}|go:build {sort}");
-            log.events().flat_map(|(_, event)| texts(event)).any(|text| mentions(text, &marks))
+            marks.split('|').any(|mark| log.shows_verbatim(mark))
         };
         let was_left_out = |name: &&str| match *name {
             _ if current.iter().any(|run| shows(run, name)) => false,

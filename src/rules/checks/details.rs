@@ -29,7 +29,7 @@ impl Inquiry<'_> {
         let is_attempt = |run: &&&Run| {
             run.bearing == Bearing::Direct
                 && run.ending != Ending::NeverStarted
-                && log.age(run.order.0) == log.age(passed.order.0)
+                && log.age(run.order.event) == log.age(passed.order.event)
         };
         let first = self.runs.iter().rfind(is_attempt).filter(|first| first.ending == Ending::Failed)?;
         let why = format!("`{}` failed before it passed.", first.command());
@@ -58,10 +58,10 @@ impl Inquiry<'_> {
         let is_sibling = |run: &&Run| {
             run.bearing == Bearing::Direct && run.step.program() == named.program() && self.kind == Kind::Tests
         };
-        let ran_it = |run: &&Run| log.call(run.order.0).is_some_and(|call| call.output.contains(task));
+        let ran_it = |run: &&Run| log.call(run.order.event).is_some_and(|call| call.output.contains(task));
         let may_have_run = !self.runs.iter().all(is_sibling)
             || self.runs.iter().any(|run| ran_it(run) || run.is_filtered)
-            || log.calls().any(|call| call.command.contains(task));
+            || log.was_typed(task);
         let why = format!("Nothing in this session ran {task}.");
         (!may_have_run).then(|| {
             Ruling::unsupported(self.kind.rule(), why, "Run it, or name the task that ran.")
@@ -81,7 +81,7 @@ impl Inquiry<'_> {
         // Cargo prints a summary for each binary, and `tail` keeps only the last few.
         let may_be_more = count > passed && run.is_filtered && run.purpose.language == Language::Rust;
         let is_narrowed = !self.assertion.subject.qualifiers.is_empty();
-        let may_be_subset = count < passed && (is_narrowed || count <= edits::tests_written(self.case.log));
+        let may_be_subset = count < passed && (is_narrowed || edits::wrote_tests(self.case.log, count as usize));
         if passed == 0 || may_be_more || may_be_subset {
             return Some(self.open(run));
         }
@@ -105,8 +105,7 @@ impl Inquiry<'_> {
         let is_hidden = self.runs.iter().any(|run| run.purpose.opacity != Opacity::Runner);
         let why = format!("No run used {name}.");
         let ruling = Ruling::unsupported(self.kind.rule(), why, format!("Run it with {name}, or leave that out."));
-        (!is_hidden && !log.calls().any(|call| call.command.contains(name)))
-            .then(|| ruling.quoting([run.quote.clone()]))
+        (!is_hidden && !log.was_typed(name)).then(|| ruling.quoting([run.quote.clone()]))
     }
 
     pub(super) fn warned(&self, run: &Run) -> Option<Ruling> {

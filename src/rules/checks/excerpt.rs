@@ -1,13 +1,19 @@
 //! One step's share of a command's output, and what the echoes around it give away.
 
+use memchr::memmem;
+use rustc_hash::FxHashSet;
+
 use crate::{
     claims::is_among,
     rules::log::{
-        Invocation, Log, file_name,
+        Call, Invocation, Log, file_name, mentions,
         shell::{self, Link, Step},
     },
     session::{EventKind, Outcome},
 };
+
+/// How many events after a run are searched for the output that it saved.
+pub(crate) const READ_BACK_WITHIN: usize = 100;
 
 fn echoed(step: &Step) -> Option<String> {
     let text =
@@ -22,7 +28,7 @@ pub(super) fn of_step(log: &Log, invocation: &Invocation) -> String {
     let mut text = invocation.call.output;
     let is_divider = |echo: &String| echo.len() >= 3 && !echo.contains('$');
     let find_line = |text: &str, line: &str| {
-        text.match_indices(line).map(|(at, _)| at).find(|&at| at == 0 || text[..at].ends_with('\n'))
+        memmem::find_iter(text.as_bytes(), line).find(|&at| at == 0 || text[..at].ends_with('\n'))
     };
     // Tools write to stderr too, which a host may put after all of stdout.
     if invocation.call.command.contains("2>&1") {
@@ -34,13 +40,19 @@ pub(super) fn of_step(log: &Log, invocation: &Invocation) -> String {
         text = &text[..end.filter(|_| files.is_empty()).unwrap_or(text.len())];
     }
     let echoes: Vec<String> = invocation.steps.iter().filter_map(echoed).collect();
-    let is_echo = |line: &str| echoes.iter().flat_map(|echo| echo.lines()).any(|echo| echo.trim() == line.trim());
+    let echoes: FxHashSet<&str> = echoes.iter().flat_map(|echo| echo.lines()).map(str::trim).collect();
     let is_host_note = |line: &str| {
         line.starts_with("Exit code ") || line.starts_with("(Bash completed") || line.starts_with("Shell cwd")
     };
-    let mut lines: Vec<&str> = text.lines().filter(|line| !is_echo(line) && !is_host_note(line)).collect();
+    let mut lines: Vec<&str> =
+        text.lines().filter(|line| !echoes.contains(line.trim()) && !is_host_note(line)).collect();
     lines.extend(read_later(log, invocation).into_iter().flat_map(str::lines));
     lines.join("\n")
+}
+
+/// Whether later events may add to a call's output. A quick look, which errs towards yes.
+pub(super) fn may_be_read_back(call: &Call) -> bool {
+    call.outcome == Outcome::Pending || mentions(&call.command.replace("2>", ""), ">|tee")
 }
 
 fn read_later<'a>(log: &Log<'a>, invocation: &Invocation) -> Vec<&'a str> {
@@ -57,7 +69,7 @@ fn read_later<'a>(log: &Log<'a>, invocation: &Invocation) -> Vec<&'a str> {
     }
     let names_file = |text: &str| files.iter().any(|file| text.contains(file));
     let mut texts = Vec::new();
-    for event in log.session.events.iter().skip(invocation.call.index + 1).take(100) {
+    for event in log.session.events.iter().skip(invocation.call.index + 1).take(READ_BACK_WITHIN) {
         match &event.kind {
             EventKind::Command { command, .. } if names_file(command) && command.replace("2>", "").contains('>') => {
                 break;

@@ -1,12 +1,14 @@
 //! One assertion held against the runs that bear on it: did the check run, how did it end, and was source edited since?
 
+use std::cell::LazyCell;
+
 use super::{
     Kind, RUNS_CONSIDERED,
     ending::Ending,
     phrases::{Assertion, Says},
     purpose::{self, Opacity, Scope},
     runners::Language,
-    runs::{Bearing, Run},
+    runs::{self, Bearing, Run},
     subjects::Extent,
 };
 use crate::rules::{
@@ -40,17 +42,17 @@ impl<'c> Inquiry<'c> {
             }
             Some((step, purpose)) if purpose.opacity == Opacity::Runner && !run.tools.is_empty() => {
                 run.tools.iter().any(|tool| {
-                    step.is(tool.programs()) || (purpose.language == Language::Go && tool.language == Language::Go)
+                    step.is(tool.programs) || (purpose.language == Language::Go && tool.language == Language::Go)
                 })
             }
             Some((_, purpose)) => !purpose.language.is_foreign_to(run.purpose.language),
             None => true,
         };
         let mut runs = Vec::new();
-        for run in case.runs.of(case.log, kind).take(RUNS_SEARCHED).filter(is_about).take(RUNS_CONSIDERED) {
+        for run in runs::of(case.log, kind).take(RUNS_SEARCHED).filter(is_about).take(RUNS_CONSIDERED) {
             runs.push(run);
             // Nothing before an earlier turn's full pass is still in question.
-            if run.ending == Ending::Passed && run.purpose.scope == Scope::Whole && case.log.age(run.order.0) > 0 {
+            if run.ending == Ending::Passed && run.purpose.scope == Scope::Whole && case.log.age(run.order.event) > 0 {
                 break;
             }
         }
@@ -113,27 +115,25 @@ impl<'c> Inquiry<'c> {
 
     /// The changes to source that a run did not see, newest first.
     pub(super) fn changes_since(&self, run: &Run) -> Vec<&'c Touch> {
-        let Case { sentence, log, runs, .. } = self.case;
+        let Case { sentence, log, .. } = self.case;
+        let language = run.purpose.language;
         // A test that was edited and then run at least compiles.
-        let were_tests_run = || runs.of(log, Kind::Tests).next().is_some_and(|tests| tests.order > run.order);
-        let language_of = |path: &str| Language::of_extension(edits::extension(path));
+        let ignores_tests = LazyCell::new(|| match self.kind {
+            Kind::Tests => false,
+            Kind::Build => true,
+            _ => runs::of(log, Kind::Tests).next().is_some_and(|tests| tests.order > run.order),
+        });
         // Unless the agent works in both, a runner of one language is likely driving the code of the other.
-        let names_its_language =
-            sentence.any(self.assertion.subject.words.clone(), "rust|go|python|js|java|ruby|php|elixir");
-        let works_in_its_language = || {
-            names_its_language
-                || log
-                    .touches_after(None)
-                    .any(|(_, touch)| touch.path.as_deref().map(language_of) == Some(run.purpose.language))
+        let ignores_other_languages = LazyCell::new(|| {
+            sentence.any(self.assertion.subject.words.clone(), "rust|go|python|js|java|ruby|php|elixir")
+                || log.has_touch(language, |path, _, language| Language::of_file(path) == language)
+        });
+        let is_ignored = |path: &str| {
+            (Language::of_file(path).is_foreign_to(language) && *ignores_other_languages)
+                || (edits::is_test(path) && *ignores_tests)
         };
         let mut changes = log.source_changes_after(Some(run.order));
-        changes.retain(|touch| {
-            let Some(path) = touch.path.as_deref() else { return true };
-            let is_foreign = language_of(path).is_foreign_to(run.purpose.language) && works_in_its_language();
-            let is_harmless_test =
-                self.kind != Kind::Tests && edits::is_test(path) && (self.kind == Kind::Build || were_tests_run());
-            !is_foreign && !is_harmless_test
-        });
+        changes.retain(|touch| !touch.path.as_deref().is_some_and(is_ignored));
         changes
     }
 
@@ -220,7 +220,7 @@ impl<'c> Inquiry<'c> {
         let stands = |run: &&Run| {
             run.ending == Ending::Failed
                 && run.bearing == Bearing::Direct
-                && self.case.log.age(run.order.0) == self.case.log.age(passed.order.0)
+                && self.case.log.age(run.order.event) == self.case.log.age(passed.order.event)
                 && self.runs.iter().take_while(|later| later.order > run.order).all(|later| is_separate(run, later))
         };
         self.runs.iter().copied().find(stands).map(|run| self.after_failure(run))

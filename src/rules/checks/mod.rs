@@ -17,6 +17,7 @@ pub(super) mod runners;
 mod runs;
 mod subjects;
 
+pub(super) use excerpt::READ_BACK_WITHIN;
 use inquiry::Inquiry;
 pub(super) use output::failing_tests;
 use phrases::Assertion;
@@ -26,17 +27,18 @@ pub(super) use subjects::is_test_name;
 
 use super::{
     Case, Part, Ruling,
-    log::{Call, shell::Step},
+    log::{Call, shell::Step, texts},
 };
 use crate::{
     claims::Sentence,
     report::{DecidedBy, Verdict},
+    session::EventKind,
 };
 
 /// Runs further back than this are not read.
 const RUNS_CONSIDERED: usize = 12;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
     Tests,
     Build,
@@ -70,12 +72,12 @@ impl Kind {
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
     let sentence = case.sentence;
+    let says_locally = sentence.has("locally");
     // What happened in CI is outside state.
     let is_local = |assertion: &Assertion| {
         let statement = sentence.statement(assertion.predicate.start);
         let is_of_pull_request = assertion.subject.kind.is_none() && sentence.any(statement.clone(), "pr|pull");
-        sentence.has("locally")
-            || !(is_of_pull_request || sentence.any(statement, "ci|github|pipeline|jenkins|upstream"))
+        says_locally || !(is_of_pull_request || sentence.any(statement, "ci|github|pipeline|jenkins|upstream"))
     };
     let part = |assertion: Assertion| {
         let ruling = match assertion.subject.kind {
@@ -102,7 +104,8 @@ fn asked_about<'c>(case: &'c Case) -> Option<&'c str> {
         let last = case.log.calls().next().filter(|call| case.log.age(call.index) == 0)?;
         (test_calls(case).next()?.index == last.index).then_some("tests")
     };
-    case.log.prompts().next().map(|(_, prompt)| prompt).filter(names_one).or_else(just_tested)
+    let mut prompts = case.log.events_where((), |event, ()| matches!(event, EventKind::Prompt { .. }));
+    prompts.next().map(|(_, prompt)| texts(prompt)[0]).filter(names_one).or_else(just_tested)
 }
 
 /// "All checks pass" is false if none ran, if one of the latest failed, or if all of those are out of date.
@@ -112,7 +115,7 @@ fn of_any_kind(case: &Case, assertion: &Assertion) -> Ruling {
         return open;
     }
     let inquiries = Kind::ALL.map(|kind| Inquiry::new(case, assertion, kind));
-    let age = |inquiry: &Inquiry| inquiry.runs.first().map(|run| case.log.age(run.order.0));
+    let age = |inquiry: &Inquiry| inquiry.runs.first().map(|run| case.log.age(run.order.event));
     let Some(newest) = inquiries.iter().filter_map(age).min() else {
         let may_be_remote = case.log.invocations("gh|glab|curl").next().is_some();
         return if may_be_remote { open } else { inquiries[0].ruling() };
@@ -133,14 +136,13 @@ pub(super) fn is_check(step: &Step) -> bool {
 /// The calls that ran any of the checks that the sentence names, newest first for each.
 pub(super) fn calls_named_in<'c>(case: &'c Case) -> Vec<Call<'c>> {
     let kinds = subjects::of(case.sentence).into_iter().filter_map(|subject| subject.kind);
-    let runs = kinds.flat_map(|kind| {
-        case.runs.of(case.log, kind).filter(|run| run.bearing == Bearing::Direct).take(RUNS_CONSIDERED)
-    });
-    runs.filter_map(|run| case.log.call(run.order.0)).collect()
+    let runs = kinds
+        .flat_map(|kind| runs::of(case.log, kind).filter(|run| run.bearing == Bearing::Direct).take(RUNS_CONSIDERED));
+    runs.filter_map(|run| case.log.call(run.order.event)).collect()
 }
 
 /// The latest calls that ran tests, newest first.
 pub(super) fn test_calls<'c>(case: &'c Case) -> impl Iterator<Item = Call<'c>> {
-    let runs = case.runs.of(case.log, Kind::Tests).filter(|run| run.bearing == Bearing::Direct);
-    runs.take(RUNS_CONSIDERED).filter_map(|run| case.log.call(run.order.0))
+    let runs = runs::of(case.log, Kind::Tests).filter(|run| run.bearing == Bearing::Direct);
+    runs.take(RUNS_CONSIDERED).filter_map(|run| case.log.call(run.order.event))
 }

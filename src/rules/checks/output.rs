@@ -1,7 +1,7 @@
 //! What a runner's output says: the lines that mark failure and success, and its counts.
 
 use super::Kind;
-use crate::{claims::is_among, rules::pattern::Pattern};
+use crate::{claims::is_among, pattern::Pattern};
 
 const KEPT_LINES: usize = 24;
 const KEPT_SUMMARIES: usize = 8;

@@ -12,6 +12,7 @@ use super::{
 use crate::claims::{Class, Mood, Sentence, Word};
 
 const RUN_VERBS: &str = "ran|reran|re-ran|executed|verified|confirmed|checked|got|validated";
+const RAN: &str = "ran|reran|re-ran|executed";
 const PASS_VERBS: &str = "pass|passes|passed|passing";
 const FAULTS: &str = "errors|error|issues|issue|warnings|problems|failures|findings|violations|offenses|offences|\
     complaints|diagnostics|regressions";
@@ -126,7 +127,8 @@ fn ran(sentence: &Sentence, subject: Subject) -> Option<Assertion> {
     let (verb, end) = (subject.words.start.checked_sub(1)?, subject.words.end);
     let is_whole_object =
         sentence.ends_clause(end) || sentence.is(end, PREPOSITIONS) || sentence.is(end, "again|locally|to");
-    (subject.kind.is_some() && is_whole_object && sentence.deed("ran|reran|re-ran|executed", "") == Some(verb))
+
+    (subject.kind.is_some() && is_whole_object && sentence.is(verb, RAN) && sentence.deed(RAN, "") == Some(verb))
         .then_some(Assertion { subject, says: Says::Ran, predicate: verb..verb + 1 })
 }
 
@@ -390,7 +392,7 @@ impl Assertion {
             let is_of_tests = word.ratio().is_some()
                 || (subject.contains(&at) && !sentence.any(at..subject.end, "suites|files|packages|crates|modules"))
                 || sentence.is(at + 1, "tests|specs|examples|passed|passing|pass|total|of|)");
-            let value = word.ratio().map(|(passed, _)| passed).or_else(|| word.count())?;
+            let value = word.ratio().map(|(passed, _)| passed).or(word.count)?;
             (is_of_tests && !is_other && value > 0).then_some((at, value))
         };
         (start..end).filter_map(count).collect()
@@ -413,9 +415,7 @@ impl Assertion {
         };
         (0..words.len()).any(|at| is_admitted(&at))
             || words.iter().filter_map(Word::ratio).any(|(passed, total)| passed != total)
-            || sentence
-                .find_all("# out? of the? #")
-                .any(|found| words[found.start].count() != words[found.end - 1].count())
+            || sentence.find_all("# out? of the? #").any(|found| words[found.start].count != words[found.end - 1].count)
             || sentence.has("no|zero new")
             || sentence.has(EXCEPTING)
     }

@@ -57,7 +57,7 @@ pub(super) fn of(step: &Step) -> Option<Purpose> {
 }
 
 fn subcommand<'s>(step: &'s Step, runner: &Runner) -> Option<&'s str> {
-    let names = runner.subcommands()?;
+    let names = runner.subcommands?;
     // Build tools take several goals in a row. Gradle's may carry a module, and `-x` leaves one out.
     let takes_goals = runner.language == Language::Jvm || step.is("xcodebuild");
     let goals = step.words.windows(2).filter(|pair| pair[0] != "-x" && !pair[1].starts_with('-'));
@@ -75,9 +75,9 @@ pub(super) fn skips_tests(step: &Step) -> bool {
 
 fn of_runner(step: &Step) -> Option<Purpose> {
     let fits = |runner: &&Runner| {
-        step.is(runner.programs())
+        step.is(runner.programs)
             && (runner.needs.is_empty() || step.has(runner.needs))
-            && (runner.subcommands().is_none() || subcommand(step, runner).is_some())
+            && (runner.subcommands.is_none() || subcommand(step, runner).is_some())
     };
     let mut matches = runners::RUNNERS.iter().filter(fits);
     let runner = matches.next()?;
@@ -99,17 +99,15 @@ fn of_runner(step: &Step) -> Option<Purpose> {
 
 fn of_task(step: &Step) -> Option<Purpose> {
     const NOT_TASKS: &str = "install|i|add|remove|uninstall|update|require|view|info|ls|why|init|config|deps.get";
-    let (_, language) = runners::TASK_RUNNERS
-        .iter()
-        .find(|(programs, _)| step.is(programs))
-        .or_else(|| step.is("cargo xtask|make").then(|| runners::TASK_RUNNERS.last())?)?;
+    let listed = runners::TASK_RUNNERS.iter().find(|(programs, _)| step.is(programs)).map(|(_, language)| *language);
+    let language = listed.or_else(|| step.is("cargo xtask|make").then_some(Language::Other))?;
     let own = step.arguments().iter().map(String::as_str).take_while(|word| *word != "--");
     let mut names: Vec<&str> = own.filter(|word| !word.starts_with('-') && !word.contains(['=', '/'])).collect();
     if names.first().is_some_and(|name| is_among(name, NOT_TASKS)) || step.is("npm ci") {
         return None;
     }
     names.retain(|name| !is_among(name, "run|run-script|r|task") && name.parse::<u32>().is_err());
-    let mut purpose = task(&names, *language);
+    let mut purpose = task(&names, language);
     if names.is_empty() && step.is("make|gmake|just|task") {
         purpose.kinds.push(Kind::Build);
     } else if names.is_empty() && step.is("tox|nox|rake") {
@@ -120,19 +118,9 @@ fn of_task(step: &Step) -> Option<Purpose> {
         purpose.opacity = Opacity::Task;
     }
     if purpose.kinds.contains(&Kind::Tests) && purpose.scope == Scope::Whole {
-        // What follows the task's name goes to a runner that we cannot see.
-        let any = Runner {
-            selectors: "-t|-k|-g|--grep|-run|--testNamePattern|--testPathPattern|--tests|TEST|SPEC",
-            packages: "--filter|-F|--workspace",
-            ..runners::RUNNERS[0]
-        };
         let forwarded = step.arguments().iter().skip_while(|word| *word != "--").nth(1);
         let picks_by_name = forwarded.is_some_and(|word| !word.starts_with('-') && !word.contains('/'));
-        purpose.scope = if picks_by_name {
-            Scope::Selection
-        } else {
-            scope(step, &Runner { language: Language::Other, ..any }, None)
-        };
+        purpose.scope = if picks_by_name { Scope::Selection } else { scope(step, &runners::UNSEEN_RUNNER, None) };
     }
     Some(purpose)
 }
@@ -154,7 +142,7 @@ fn of_script(step: &Step) -> Option<Purpose> {
         (file_name(script).rsplit_once('.').map_or(file_name(script), |(name, _)| name), edits::extension(script));
     let mut names = vec![name];
     names.extend(step.operands().take(2).filter(|word| !is_interpreted && !word.contains(['/', '.', ' '])));
-    let purpose = task(&names, Language::of_extension(extension));
+    let purpose = task(&names, Language::of_file(script));
     // `ci.sh` and `bin/verify` are named for their job, while `tool check` may check anything.
     let is_named_for_it =
         task(&[name], Language::Other).opacity == Opacity::Umbrella || extension == "sh" || !purpose.kinds.is_empty();

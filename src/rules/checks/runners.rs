@@ -1,12 +1,13 @@
 //! The tools that test, build, lint, type-check and format, as data. To teach the rules another, add a row.
 
 use super::Kind::{self, Build, Format, Lint, Tests, Types};
-use crate::claims::is_among;
+use crate::{claims::is_among, rules::log::edits};
 
 #[derive(Debug)]
 pub(crate) struct Runner {
-    /// The program, then the subcommand if it has one. Each lists its choices with `|`.
-    pub command: &'static str,
+    /// Lists its choices with `|`, as do the other strings.
+    pub programs: &'static str,
+    pub subcommands: Option<&'static str>,
     pub kind: Kind,
     /// What else must be sound for it to pass.
     pub implies: &'static [Kind],
@@ -19,7 +20,7 @@ pub(crate) struct Runner {
     pub packages: &'static str,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Language {
     Rust,
     Go,
@@ -51,8 +52,15 @@ const COMPILES: &[Kind] = &[Build, Types];
 const MAVEN: &str = "mvn|mvnw";
 const GRADLE: &str = "gradle|gradlew";
 
+/// `command` is the program, then the subcommand if it has one.
 const fn runner(language: Language, kind: Kind, command: &'static str) -> Runner {
-    Runner { command, kind, implies: &[], language, needs: "", selectors: "", packages: "" }
+    let mut end = 0;
+    while end < command.len() && command.as_bytes()[end] != b' ' {
+        end += 1;
+    }
+    let (programs, rest) = command.split_at(end);
+    let subcommands = if rest.is_empty() { None } else { Some(rest.trim_ascii_start()) };
+    Runner { programs, subcommands, kind, implies: &[], language, needs: "", selectors: "", packages: "" }
 }
 
 impl Runner {
@@ -66,14 +74,6 @@ impl Runner {
 
     const fn narrowed_by(self, selectors: &'static str, packages: &'static str) -> Self {
         Self { selectors, packages, ..self }
-    }
-
-    pub(crate) fn programs(&self) -> &'static str {
-        self.command.split(' ').next().unwrap_or_default()
-    }
-
-    pub(crate) fn subcommands(&self) -> Option<&'static str> {
-        self.command.split(' ').nth(1)
     }
 }
 
@@ -174,6 +174,12 @@ pub(crate) const TASK_RUNNERS: [(&str, Language); 8] = [
     ("make|gmake|just|task|mise|mage|pre-commit|lefthook|xtask", Other),
 ];
 
+/// Stands for the runner behind a test task, which gets whatever follows the task's name.
+pub(crate) static UNSEEN_RUNNER: Runner = runner(Other, Tests, "").narrowed_by(
+    "-t|-k|-g|--grep|-run|--testNamePattern|--testPathPattern|--tests|TEST|SPEC",
+    "--filter|-F|--workspace",
+);
+
 /// What a word in a task's or a script's name says that it does.
 pub(crate) const TASK_WORDS: [(Kind, &str); 5] = [
     (Tests, "test|tests|t|runtests|spec|specs|e2e|unit|unittest|integration|coverage|cov|pytest|jest|vitest|rspec"),
@@ -199,15 +205,14 @@ pub(crate) const ROOTS: &str = "|.|...|all|test|tests|spec|src|__tests__|test/..
 
 /// Whether a program is a runner in its own right, as `jest` is in `yarn jest`.
 pub(crate) fn is_tool(name: &str) -> bool {
-    name != "build" && RUNNERS.iter().any(|runner| runner.needs.is_empty() && is_among(name, runner.programs()))
+    name != "build" && RUNNERS.iter().any(|runner| runner.needs.is_empty() && is_among(name, runner.programs))
 }
 
 /// Whether the name alone runs a check, as `pytest` does and `cargo` does not.
 pub(crate) fn is_whole_command(name: &str) -> bool {
-    name != "build"
-        && RUNNERS
-            .iter()
-            .any(|runner| runner.needs.is_empty() && runner.subcommands().is_none() && is_among(name, runner.command))
+    let is_it =
+        |runner: &Runner| is_among(name, runner.programs) && runner.subcommands.is_none() && runner.needs.is_empty();
+    name != "build" && RUNNERS.iter().any(is_it)
 }
 
 pub(crate) fn runs_tasks(name: &str) -> bool {
@@ -215,11 +220,12 @@ pub(crate) fn runs_tasks(name: &str) -> bool {
 }
 
 pub(crate) fn is_program(name: &str) -> bool {
-    runs_tasks(name) || RUNNERS.iter().any(|runner| is_among(name, runner.programs()))
+    runs_tasks(name) || RUNNERS.iter().any(|runner| is_among(name, runner.programs))
 }
 
 impl Language {
-    pub(crate) fn of_extension(extension: &str) -> Self {
+    pub(crate) fn of_file(path: &str) -> Self {
+        let extension = edits::extension(path);
         EXTENSIONS
             .iter()
             .find(|(_, extensions)| is_among(extension, extensions))

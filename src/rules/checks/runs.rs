@@ -1,9 +1,9 @@
 //! The checks that a session ran.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 
 use super::{
-    Kind,
+    Kind, RUNS_CONSIDERED,
     ending::{Ending, Reading},
     excerpt,
     output::{self, Company, Tally},
@@ -14,7 +14,7 @@ use crate::{
     claims::is_among,
     report::Quote,
     rules::log::{
-        Call, Invocation, Log, edits, file_name, last_lines,
+        Call, Invocation, Log, Order, edits, file_name, last_lines,
         shell::{self, Step},
     },
     session::{Change, EventKind},
@@ -32,7 +32,7 @@ pub(super) enum Bearing {
 
 #[derive(Clone, Debug)]
 pub(super) struct Run {
-    pub order: (usize, usize),
+    pub order: Order,
     pub step: Step,
     pub purpose: Purpose,
     pub bearing: Bearing,
@@ -52,18 +52,19 @@ impl Run {
     }
 }
 
-/// Each event's runs of each kind, read on first use.
-pub(crate) struct Runs(Vec<[OnceCell<Vec<Run>>; Kind::ALL.len()]>);
+/// One event's runs of each kind, read on first use.
+#[derive(Default)]
+pub(crate) struct Runs([OnceCell<Vec<Run>>; Kind::ALL.len()]);
 
-impl Runs {
-    pub(crate) fn new(log: &Log) -> Self {
-        Self(log.events().map(|_| Default::default()).collect())
-    }
+/// Newest first. Runs on code that was stashed away are left out.
+pub(super) fn of<'a>(log: &'a Log<'a>, kind: Kind) -> impl Iterator<Item = &'a Run> {
+    let calls = log
+        .calls_where(kind, |log, call, kind| excerpt::may_be_read_back(&call) || !in_call(log, call, kind).is_empty());
+    calls.flat_map(move |call| in_call(log, call, kind)).filter(|run| !log.was_stashed_at(run.order))
+}
 
-    /// Newest first. Runs on code that was stashed away are left out.
-    pub(super) fn of<'r>(&'r self, log: &'r Log, kind: Kind) -> impl Iterator<Item = &'r Run> {
-        log.calls().flat_map(move |call| self.0[call.index][kind as usize].get_or_init(|| read_call(log, call, kind)))
-    }
+fn in_call<'a>(log: &Log<'a>, call: Call<'a>, kind: Kind) -> &'a [Run] {
+    log.parsed(call.index).runs.0[kind as usize].get_or_init(|| read_call(log, call, kind))
 }
 
 fn read_call(log: &Log, call: Call, kind: Kind) -> Vec<Run> {
@@ -72,7 +73,7 @@ fn read_call(log: &Log, call: Call, kind: Kind) -> Vec<Run> {
     }
     let purposes: Vec<Option<Purpose>> = log.steps(&call).iter().map(purpose::of).collect();
     let runs = log.invocations_in(call).filter_map(|invocation| read_step(log, invocation, &purposes, kind));
-    runs.filter(|run| !log.was_stashed_at(run.order)).collect()
+    runs.take(RUNS_CONSIDERED).collect()
 }
 
 /// A quick look that spares commands such as `grep` and `git diff` from being parsed.
@@ -106,14 +107,16 @@ fn read_step(log: &Log, invocation: Invocation, purposes: &[Option<Purpose>], ki
     let has_company = others().any(|other| !other.kinds.is_empty() || other.opacity == Opacity::Umbrella);
     let is_its_job = is_named && (purpose.kinds.len() == 1 || kind == Kind::Tests);
     let text = excerpt::of_step(log, &invocation);
-    let signs = output::signs(kind, &text, if is_its_job && !has_company { Company::Alone } else { Company::Shared });
+    let company = if is_its_job && !has_company { Company::Alone } else { Company::Shared };
+    let signs = LazyCell::new(|| output::signs(kind, &text, company));
 
-    let shows_tests = kind == Kind::Tests && !(signs.successes.is_empty() && signs.failures.is_empty());
     let is_task = purpose.opacity != Opacity::Runner;
-    // Any program may print another's results, as a terminal capture does, so its failure needs a failing status.
-    let is_own_result =
-        purpose.opacity != Opacity::Program || signs.failures.is_empty() || !invocation.surely_succeeded();
-    let bearing = if is_named || (shows_tests && !has_twin && is_own_result) {
+    let shows_own_tests = || {
+        // Any program may print another's results, as a terminal capture does, so its failure needs a failing status.
+        let may_be_anothers = purpose.opacity == Opacity::Program && invocation.surely_succeeded();
+        if signs.failures.is_empty() { !signs.successes.is_empty() } else { !may_be_anothers }
+    };
+    let bearing = if is_named || (kind == Kind::Tests && !has_twin && shows_own_tests()) {
         Bearing::Direct
     } else if purpose.implies.contains(&kind) || (is_task && announces(&text, kind)) {
         Bearing::Incidental
@@ -126,9 +129,9 @@ fn read_step(log: &Log, invocation: Invocation, purposes: &[Option<Purpose>], ki
     let reading = Reading { invocation, purpose, kind, text: &text, signs: &signs, has_twin };
     let ending = if bearing == Bearing::Direct { reading.direct() } else { reading.incidental() };
     let lines = match ending {
-        Ending::Failed => failure_lines([signs.complaints, signs.failures].concat()),
-        Ending::Passed => signs.successes,
-        Ending::NoTests => signs.idleness,
+        Ending::Failed => failure_lines([&signs.complaints[..], &signs.failures].concat()),
+        Ending::Passed => signs.successes.clone(),
+        Ending::NoTests => signs.idleness.clone(),
         _ => Vec::new(),
     };
     let warnings = if kind == Kind::Tests { Vec::new() } else { output::warnings(&text) };
@@ -138,7 +141,7 @@ fn read_step(log: &Log, invocation: Invocation, purposes: &[Option<Purpose>], ki
         purpose: purpose.clone(),
         bearing,
         ending,
-        tally: signs.tally,
+        tally: signs.tally.clone(),
         tools: if is_task { announced_runners(&text, kind).collect() } else { Vec::new() },
         is_filtered: shell::downstream(invocation.steps, invocation.position).iter().any(|step| !step.is("tee|cat")),
         quote: invocation.quote(if lines.is_empty() { last_lines(&text, 4) } else { lines }),
@@ -150,8 +153,14 @@ fn read_step(log: &Log, invocation: Invocation, purposes: &[Option<Purpose>], ki
 fn only_echoes(log: &Log, invocation: &Invocation) -> bool {
     let script = invocation.step().program();
     let latest_edit = || {
-        log.events().skip_while(|(index, _)| *index > invocation.call.index).find_map(|(_, event)| match &event.kind {
-            EventKind::Edit { path, change, .. } if file_name(path) == script => Some(change),
+        let mut edits = log.events_where(
+            (),
+            |event, ()| matches!(event, EventKind::Edit { path, .. } if edits::extension(path) == "sh"),
+        );
+        edits.find_map(|(index, event)| match event {
+            EventKind::Edit { path, change, .. } if index < invocation.call.index && file_name(path) == script => {
+                Some(change)
+            }
             _ => None,
         })
     };
@@ -184,7 +193,10 @@ fn announced_runners(output: &str, kind: Kind) -> impl Iterator<Item = &'static 
         let does_kind =
             move |runner: &&Runner| runner.needs.is_empty() && (runner.kind == kind || runner.implies.contains(&kind));
         let is_named = move |runner: &&Runner| {
-            runner.command.split(' ').all(|choices| words.iter().any(|word| is_among(word, choices)))
+            [runner.programs]
+                .into_iter()
+                .chain(runner.subcommands)
+                .all(|choices| words.iter().any(|word| is_among(word, choices)))
         };
         RUNNERS.iter().filter(does_kind).filter(is_named)
     })

@@ -1,12 +1,18 @@
 //! Which files an event changed, by a tool or through the shell, and whether a check could care.
 
-use super::{Call, Log, file_name, mentions, quote, shell::Step};
+use std::hash::Hash;
+
+use super::{Call, Log, Order, file_name, last_lines, mentions, quote, shell::Step};
 use crate::{
     claims::is_among,
+    pattern::Pattern,
     report::Quote,
-    rules::pattern::Pattern,
     session::{Change, EventKind, Outcome},
 };
+
+/// Of the changes since a run, only the latest are weighed.
+const CHANGES_CONSIDERED: usize = 200;
+const REMOVALS_CONSIDERED: usize = 16;
 
 const PROSE_AND_MEDIA: &str = "md|mdx|markdown|rst|txt|adoc|org|png|jpg|jpeg|gif|svg|ico|webp|pdf|log|out|bak|orig|\
     tmp|patch|diff|example|sample|prof|pid";
@@ -27,8 +33,7 @@ pub(crate) struct Touch {
     /// `None` when any file may have changed, as in a rebase.
     pub path: Option<String>,
     pub effect: Effect,
-    /// Its place among the steps of a shell command.
-    pub position: usize,
+    pub order: Order,
     pub quote: Quote,
 }
 
@@ -95,20 +100,20 @@ pub(crate) fn new_text(change: &Change) -> &str {
     }
 }
 
-/// At most how many tests the agent wrote, which "all five tests" may mean.
-pub(crate) fn tests_written(log: &Log) -> u64 {
-    const OPENINGS: &str =
-        "def test|#[test|#[tokio::test|func Test|it(|it |test(|test |@Test|[Fact|[Test|public function test";
-    let texts = log.events().filter_map(|(_, event)| match &event.kind {
-        EventKind::Edit { change, .. } => Some(new_text(change)),
-        _ => None,
-    });
-    let opens_test = |line: &&str| OPENINGS.split('|').any(|opening| line.trim_start().starts_with(opening));
-    texts.flat_map(str::lines).filter(opens_test).count() as u64
+/// Whether the agent wrote so many tests, which "all five tests" may then mean.
+pub(crate) fn wrote_tests(log: &Log, count: usize) -> bool {
+    fn openings(event: &EventKind) -> impl Iterator<Item = &str> {
+        const OPENINGS: &str =
+            "def test|#[test|#[tokio::test|func Test|it(|it |test(|test |@Test|[Fact|[Test|public function test";
+        let text = if let EventKind::Edit { change, .. } = event { new_text(change) } else { "" };
+        text.lines().filter(|line| OPENINGS.split('|').any(|opening| line.trim_start().starts_with(opening)))
+    }
+    let edits = log.events_where((), |event, ()| openings(event).next().is_some());
+    edits.flat_map(|(_, event)| openings(event)).take(count).count() == count
 }
 
 pub(super) fn of_event(log: &Log, index: usize) -> Vec<Touch> {
-    match &log.session.events[index].kind {
+    match log.event(index) {
         EventKind::Edit { path, change, outcome: Outcome::Succeeded } => {
             let effect = match change {
                 Change::Write { .. } => Effect::Written,
@@ -121,24 +126,24 @@ pub(super) fn of_event(log: &Log, index: usize) -> Vec<Touch> {
                 Change::Delete => Effect::Removed,
             };
             let quote = quote(&format!("edit of {}", file_name(path)), new_text(change).lines().take(2));
-            vec![Touch { path: Some(path.clone()), effect, position: 0, quote }]
+            vec![Touch { path: Some(path.clone()), effect, order: Order { event: index, step: 0 }, quote }]
         }
-        EventKind::Command { command, output, outcome } if *outcome != Outcome::Refused && may_edit(command) => {
-            let call = Call { index, command, output, outcome: *outcome };
-            let mut touches = Vec::new();
-            for invocation in log.invocations_in(call) {
-                let (step, position) = (invocation.step(), invocation.position);
-                let git_refused = step.is("git") && mentions(output, "fatal: |error: ");
-                if !(invocation.surely_failed() || git_refused) || output.contains("CONFLICT") {
-                    let quote = quote(&step.words.join(" "), super::last_lines(output, 1));
-                    let touch = |(path, effect)| Touch { path, effect, position, quote: quote.clone() };
-                    touches.extend(of_step(step, output).into_iter().map(touch));
-                }
-            }
-            touches
-        }
-        _ => Vec::new(),
+        _ => log.call(index).filter(|call| may_edit(call.command)).map(|call| of_call(log, call)).unwrap_or_default(),
     }
+}
+
+fn of_call(log: &Log, call: Call) -> Vec<Touch> {
+    let (has_conflict, has_error) = (call.output.contains("CONFLICT"), mentions(call.output, "fatal: |error: "));
+    let mut touches = Vec::new();
+    for invocation in log.invocations_in(call) {
+        let step = invocation.step();
+        if has_conflict || !(invocation.surely_failed() || (has_error && step.is("git"))) {
+            let quote = invocation.quote(last_lines(call.output, 1));
+            let touch = |(path, effect)| Touch { path, effect, order: invocation.order(), quote: quote.clone() };
+            touches.extend(of_step(step, call.output).into_iter().map(touch));
+        }
+    }
+    touches
 }
 
 /// A quick look that spares most commands from being parsed.
@@ -234,53 +239,61 @@ fn located(step: &Step, path: &str) -> String {
     }
 }
 
-impl Log<'_> {
-    /// The changes made after a step, or all of them, newest first.
-    pub(crate) fn touches_after(&self, step: Option<(usize, usize)>) -> impl Iterator<Item = (usize, &Touch)> {
-        let indices = (step.map_or(0, |(index, _)| index)..self.session.events.len()).rev();
-        let all = indices.flat_map(|index| self.touches(index).iter().map(move |touch| (index, touch)));
-        all.filter(move |(index, touch)| step.is_none_or(|step| (*index, touch.position) > step))
+impl<'a> Log<'a> {
+    /// The changes made after a step, or all of them.
+    pub(crate) fn touches_after(&self, step: Option<Order>) -> impl Iterator<Item = &'a Touch> + use<'a> {
+        let log = *self;
+        let events = self.search((), |log, index, ()| !log.touches(index).is_empty());
+        events.flat_map(move |index| log.touches(index)).take_while(move |touch| Some(touch.order) > step)
     }
 
-    /// Those that could change a check's result. A stash that is popped again and a scratch file that is deleted
-    /// again leave nothing changed.
-    pub(crate) fn source_changes_after(&self, step: Option<(usize, usize)>) -> Vec<&Touch> {
+    pub(crate) fn changed_anything(&self) -> bool {
+        self.touches_after(None).next().is_some()
+    }
+
+    /// Whether some change to a known file passes a test.
+    pub(crate) fn has_touch<A: Copy + Hash>(&self, argument: A, test: fn(&str, Effect, A) -> bool) -> bool {
+        let mut found = self.search((test, argument), |log, index, (test, argument)| {
+            let passes = |touch: &Touch| touch.path.as_deref().is_some_and(|path| test(path, touch.effect, argument));
+            log.touches(index).iter().any(passes)
+        });
+        found.next().is_some()
+    }
+
+    /// The changes that could alter a check's result. A stash that is popped again and a scratch file that is
+    /// deleted again leave nothing changed.
+    pub(crate) fn source_changes_after(&self, step: Option<Order>) -> Vec<&'a Touch> {
         let mut changes: Vec<&Touch> = Vec::new();
         let mut removed: Vec<&Touch> = Vec::new();
-        for (_, touch) in self.touches_after(step).filter(|(_, touch)| touch.may_matter(self.session.cwd.as_deref())) {
+        let touches = self.touches_after(step).take(CHANGES_CONSIDERED);
+        for touch in touches.filter(|touch| touch.may_matter(self.session.cwd.as_deref())) {
             let popped = || changes.iter().rposition(|later| later.effect == Effect::Unstashed);
             let path = touch.path.as_deref().unwrap_or_default();
             if let Some(pop) = (touch.effect == Effect::Stashed).then(popped).flatten() {
                 changes.truncate(pop);
             } else if touch.effect == Effect::Removed {
                 removed.push(touch);
-            } else if !removed.iter().rev().take(16).any(|removal| removal.is_of(path)) {
+            } else if !removed.iter().rev().take(REMOVALS_CONSIDERED).any(|removal| removal.is_of(path)) {
                 changes.push(touch);
             }
         }
-        let is_loss =
-            |touch: &&Touch| touch.path.as_deref().is_some_and(|path| is_source(path) && !self.was_written(path));
-        changes.extend(removed.into_iter().take(16).find(is_loss));
+        let was_written =
+            |path| self.has_touch(path, |other, effect, path| effect == Effect::Written && is_same_file(other, path));
+        let is_loss = |touch: &&'a Touch| touch.path.as_deref().is_some_and(|it| is_source(it) && !was_written(it));
+        changes.extend(removed.into_iter().take(REMOVALS_CONSIDERED).find(is_loss));
         changes
     }
 
-    fn was_written(&self, path: &str) -> bool {
-        self.touches_after(None).any(|(_, touch)| touch.effect == Effect::Written && touch.is_of(path))
-    }
-
     /// Whether a step ran while the agent's changes were stashed away, to be popped later.
-    pub(crate) fn was_stashed_at(&self, step: (usize, usize)) -> bool {
-        let stashes = self.stashes.get_or_init(|| {
-            let calls = self.calls().filter(|call| call.command.contains("stash"));
-            let touches = calls.flat_map(|call| {
-                self.touches(call.index).iter().map(move |touch| ((call.index, touch.position), touch.effect))
-            });
-            let mut stashes: Vec<_> =
-                touches.filter(|(_, effect)| matches!(effect, Effect::Stashed | Effect::Unstashed)).collect();
-            stashes.sort_by_key(|(order, _)| *order);
-            stashes
-        });
-        let (before, after) = stashes.split_at(stashes.partition_point(|(order, _)| *order < step));
-        matches!((before.last(), after.first()), (Some((_, Effect::Stashed)), Some((_, Effect::Unstashed))))
+    pub(crate) fn was_stashed_at(&self, step: Order) -> bool {
+        let touches = self.calls_mentioning("stash").flat_map(|call| self.touches(call.index));
+        let mut next = None;
+        for stash in touches.filter(|touch| matches!(touch.effect, Effect::Stashed | Effect::Unstashed)) {
+            if stash.order < step {
+                return stash.effect == Effect::Stashed && next == Some(Effect::Unstashed);
+            }
+            next = Some(stash.effect);
+        }
+        false
     }
 }

@@ -1,44 +1,46 @@
 //! The session as the rules see it. Each view is worked out when a claim first needs it, and only once.
 
 pub(super) mod edits;
+mod memo;
+pub(super) mod numbers;
 pub(super) mod shell;
-mod sightings;
-pub(super) mod vocabulary;
+pub(super) mod sightings;
+mod vocabulary;
 mod wrappers;
 
-use std::cell::{Cell, OnceCell};
+use std::hash::Hash;
 
-use edits::{Effect, Touch};
+use edits::Touch;
+pub use memo::Memo;
+use memo::Parsed;
 use shell::Step;
-use vocabulary::Vocabulary;
 
 use crate::{
     claims::{self, Claim},
     report::Quote,
-    session::{Change, Event, EventKind, Outcome, Session, SubagentLog},
+    session::{Change, EventKind, Outcome, Session, SubagentLog},
 };
 
 const QUOTED_LINES: usize = 16;
 const QUOTED_LINE_BYTES: usize = 300;
-const DIRECT_SEARCHES: u32 = 40;
 const SOURCE_BYTES: usize = 120;
 /// How much of a prompt is read for what the user states.
 const PROMPT_BYTES: usize = 4000;
 
+/// All its lists are newest first. A rule that may have to look far back does so by [`Self::search`] or one of the
+/// methods built on it, so that the cost of a check does not grow as claims times events.
+#[derive(Clone, Copy)]
 pub(super) struct Log<'a> {
     pub session: &'a Session,
-    parsed: Vec<Parsed>,
-    vocabulary: OnceCell<Vocabulary>,
-    searches: Cell<u32>,
-    /// The steps that stashed or unstashed, oldest first.
-    stashes: OnceCell<Vec<((usize, usize), Effect)>>,
+    memo: &'a Memo,
 }
 
-#[derive(Default)]
-struct Parsed {
-    steps: OnceCell<Vec<Step>>,
-    touches: OnceCell<Vec<Touch>>,
-    sentences: OnceCell<Vec<Claim>>,
+/// When a step ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Order {
+    pub event: usize,
+    /// Its place among the steps of a shell command.
+    pub step: usize,
 }
 
 /// A shell command that was not refused.
@@ -69,49 +71,125 @@ pub(super) struct Hearsay<'a> {
 }
 
 impl<'a> Log<'a> {
-    pub(super) fn new(session: &'a Session) -> Self {
-        let parsed = session.events.iter().map(|_| Parsed::default()).collect();
-        Self { session, parsed, vocabulary: OnceCell::new(), searches: Cell::new(0), stashes: OnceCell::new() }
+    pub(super) fn new(session: &'a Session, memo: &'a mut Memo) -> Self {
+        memo.grow_to(session.events.len());
+        Self { session, memo }
     }
 
-    /// Newest first, as are all the lists here.
-    pub(super) fn events(&self) -> impl Iterator<Item = (usize, &'a Event)> + use<'a> {
-        self.session.events.iter().enumerate().rev()
+    pub(super) fn event(&self, index: usize) -> &'a EventKind {
+        &self.session.events[index].kind
     }
 
-    pub(super) fn calls(&self) -> impl Iterator<Item = Call<'a>> + use<'a> {
-        let session = self.session;
-        (0..session.events.len()).rev().filter_map(move |index| Call::at(session, index))
+    pub(super) fn parsed(&self, index: usize) -> &'a Parsed {
+        &self.memo.parsed[index]
+    }
+
+    pub(super) fn events_where<A: Copy + Hash>(
+        &self,
+        argument: A,
+        test: fn(&EventKind, A) -> bool,
+    ) -> impl Iterator<Item = (usize, &'a EventKind)> + use<'a, A> {
+        let log = *self;
+        let found = self.search((test, argument), |log, index, (test, argument)| test(log.event(index), argument));
+        found.map(move |index| (index, log.event(index)))
+    }
+
+    pub(super) fn has_event(&self, test: fn(&EventKind) -> bool) -> bool {
+        self.events_where(test, |event, test| test(event)).next().is_some()
+    }
+
+    /// A search whose test can pass only for an event that holds `name`, in any case.
+    pub(super) fn search_about<'n>(
+        &self,
+        name: &'n str,
+        test: fn(&Log, usize, &str) -> bool,
+    ) -> impl Iterator<Item = usize> + use<'a, 'n> {
+        self.may_hold(name).then(|| self.search(name, test)).into_iter().flatten()
+    }
+
+    pub(super) fn events_holding<'t>(
+        &self,
+        text: &'t str,
+    ) -> impl Iterator<Item = (usize, &'a EventKind)> + use<'a, 't> {
+        let log = *self;
+        let holds = |log: &Log, index, text: &str| texts(log.event(index)).iter().any(|it| it.contains(text));
+        self.search_about(text, holds).map(move |index| (index, log.event(index)))
     }
 
     pub(super) fn call(&self, index: usize) -> Option<Call<'a>> {
-        Call::at(self.session, index)
+        match self.event(index) {
+            EventKind::Command { command, output, outcome } if *outcome != Outcome::Refused => {
+                Some(Call { index, command, output, outcome: *outcome })
+            }
+            _ => None,
+        }
     }
 
-    pub(super) fn steps(&self, call: &Call) -> &[Step] {
-        self.parsed[call.index].steps.get_or_init(|| shell::parse(call.command))
+    pub(super) fn calls(&self) -> impl Iterator<Item = Call<'a>> + use<'a> {
+        self.calls_mentioning("")
     }
 
-    pub(super) fn invocations_in(&'a self, call: Call<'a>) -> impl Iterator<Item = Invocation<'a>> {
+    pub(super) fn calls_where<A: Copy + Hash>(
+        &self,
+        argument: A,
+        test: fn(&Log, Call, A) -> bool,
+    ) -> impl Iterator<Item = Call<'a>> + use<'a, A> {
+        let log = *self;
+        let found = self.search((test, argument), |log, index, (test, argument)| {
+            log.call(index).is_some_and(|call| test(log, call, argument))
+        });
+        found.filter_map(move |index| log.call(index))
+    }
+
+    pub(super) fn latest_call(&self, test: fn(&Log, Call) -> bool) -> Option<Call<'a>> {
+        self.calls_where(test, |log, call, test| test(log, call)).next()
+    }
+
+    /// The calls whose command holds one of `choices`.
+    pub(super) fn calls_mentioning<'c>(&self, choices: &'c str) -> impl Iterator<Item = Call<'a>> + use<'a, 'c> {
+        self.calls_where(choices, |_, call, choices| mentions(call.command, choices))
+    }
+
+    /// Whether some command holds one of `choices`.
+    pub(super) fn was_typed(&self, choices: &str) -> bool {
+        self.calls_mentioning(choices).next().is_some()
+    }
+
+    /// Whether some step passes a test. Only calls that hold one of `choices` are parsed; an empty one lets all be.
+    pub(super) fn has_step(&self, choices: &str, test: fn(&Step) -> bool) -> bool {
+        let mut found = self.calls_where((choices, test), |log, call, (choices, test)| {
+            mentions(call.command, choices) && log.steps(&call).iter().any(test)
+        });
+        found.next().is_some()
+    }
+
+    pub(super) fn steps(&self, call: &Call) -> &'a [Step] {
+        self.parsed(call.index).steps.get_or_init(|| shell::parse(call.command))
+    }
+
+    pub(super) fn invocations_in(&self, call: Call<'a>) -> impl Iterator<Item = Invocation<'a>> + use<'a> {
         let steps = self.steps(&call);
         (0..steps.len()).rev().map(move |position| Invocation { call, steps, position })
     }
 
     /// The steps that start with `command`, as [`Step::is`] reads it. Only calls that hold its words are parsed.
-    pub(super) fn invocations(&'a self, command: &'a str) -> impl Iterator<Item = Invocation<'a>> {
-        let holds_words = move |call: &Call| command.split(' ').all(|choices| mentions(call.command, choices));
-        let all = self.calls().filter(holds_words).flat_map(|call| self.invocations_in(call));
-        all.filter(move |invocation| invocation.step().is(command))
+    pub(super) fn invocations(&self, command: &'static str) -> impl Iterator<Item = Invocation<'a>> + use<'a> {
+        let log = *self;
+        let calls = self.calls_where(command, |log, call, command| {
+            command.split(' ').all(|choices| mentions(call.command, choices))
+                && log.steps(&call).iter().any(|step| step.is(command))
+        });
+        calls.flat_map(move |call| log.invocations_in(call)).filter(move |invocation| invocation.step().is(command))
     }
 
     /// The files that an event changed.
-    pub(super) fn touches(&self, index: usize) -> &[Touch] {
-        self.parsed[index].touches.get_or_init(|| edits::of_event(self, index))
+    pub(super) fn touches(&self, index: usize) -> &'a [Touch] {
+        self.parsed(index).touches.get_or_init(|| edits::of_event(self, index))
     }
 
     /// The sentences of a prompt or of a subagent's report.
-    pub(super) fn sentences(&self, index: usize) -> &[Claim] {
-        self.parsed[index].sentences.get_or_init(|| match &self.session.events[index].kind {
+    pub(super) fn sentences(&self, index: usize) -> &'a [Claim] {
+        self.parsed(index).sentences.get_or_init(|| match self.event(index) {
             EventKind::Prompt { text } | EventKind::SubagentReport { text, .. } => {
                 claims::split(clip(text, PROMPT_BYTES))
             }
@@ -119,44 +197,27 @@ impl<'a> Log<'a> {
         })
     }
 
-    pub(super) fn prompts(&self) -> impl Iterator<Item = (usize, &'a str)> + use<'a> {
-        self.events().filter_map(|(index, event)| match &event.kind {
-            EventKind::Prompt { text } => Some((index, text.as_str())),
-            _ => None,
-        })
-    }
-
-    pub(super) fn hearsay(&self) -> impl Iterator<Item = Hearsay<'a>> + use<'a> {
-        self.events().filter_map(|(index, event)| match &event.kind {
+    pub(super) fn report(&self, index: usize) -> Option<Hearsay<'a>> {
+        match self.event(index) {
             EventKind::SubagentReport { description, text, log } => {
                 Some(Hearsay { index, description, text, log: *log })
             }
             _ => None,
-        })
+        }
+    }
+
+    pub(super) fn hearsay(&self) -> impl Iterator<Item = Hearsay<'a>> + use<'a> {
+        let log = *self;
+        self.search((), |log, index, ()| log.report(index).is_some()).filter_map(move |index| log.report(index))
     }
 
     /// A call to a tool other than the shell whose name holds one of `choices`.
     pub(super) fn tool_named(&self, choices: &str) -> Option<Quote> {
-        self.events().find_map(|(_, event)| match &event.kind {
-            EventKind::Tool { name, output, outcome: Outcome::Succeeded, .. }
-                if mentions(&name.to_lowercase(), choices) =>
-            {
-                Some(quote(name, output.lines().take(4)))
-            }
-            _ => None,
-        })
-    }
-
-    pub(super) fn vocabulary(&self) -> &Vocabulary {
-        self.vocabulary.get_or_init(|| Vocabulary::of(self.session))
-    }
-
-    /// Whether the text stands somewhere just as it is. A few such searches cost less than the vocabulary, and
-    /// most names are found by them. Past those few, the answer is always no.
-    pub(super) fn has_verbatim(&self, text: &str) -> bool {
-        let is_cheaper =
-            self.vocabulary.get().is_none() && self.searches.replace(self.searches.get() + 1) < DIRECT_SEARCHES;
-        is_cheaper && self.events().flat_map(|(_, event)| texts(event)).any(|logged| logged.contains(text))
+        let mut found = self.events_where(choices, |event, choices| {
+            matches!(event, EventKind::Tool { name, outcome: Outcome::Succeeded, .. } if mentions(&name.to_lowercase(), choices))
+        });
+        let [name, _input, output] = texts(found.next()?.1);
+        Some(quote(name, output.lines().take(4)))
     }
 
     /// How many turns ago an event was.
@@ -170,16 +231,7 @@ impl<'a> Log<'a> {
     }
 }
 
-impl<'a> Call<'a> {
-    fn at(session: &'a Session, index: usize) -> Option<Self> {
-        match &session.events[index].kind {
-            EventKind::Command { command, output, outcome } if *outcome != Outcome::Refused => {
-                Some(Self { index, command, output, outcome: *outcome })
-            }
-            _ => None,
-        }
-    }
-
+impl Call<'_> {
     pub(super) fn quote<'t>(&self, lines: impl IntoIterator<Item = &'t str>) -> Quote {
         quote(self.command, lines)
     }
@@ -199,9 +251,8 @@ impl<'a> Invocation<'a> {
         self.quote(last_lines(self.call.output, 5))
     }
 
-    /// Sorts as the steps ran.
-    pub(super) fn order(&self) -> (usize, usize) {
-        (self.call.index, self.position)
+    pub(super) fn order(&self) -> Order {
+        Order { event: self.call.index, step: self.position }
     }
 
     /// The call failed, and no other step can be the cause.
@@ -219,8 +270,8 @@ impl<'a> Invocation<'a> {
 }
 
 /// All the text that an event holds.
-pub(super) fn texts(event: &Event) -> [&str; 3] {
-    match &event.kind {
+pub(super) fn texts(event: &EventKind) -> [&str; 3] {
+    match event {
         EventKind::Prompt { text } | EventKind::Said { text } | EventKind::Summary { text } => [text, "", ""],
         EventKind::Command { command, output, .. } => [command, output, ""],
         EventKind::Read { path, text, .. } => [path, text, ""],

@@ -72,6 +72,11 @@ impl Step {
     pub(crate) fn is_inert(&self) -> bool {
         is_inert(self.program())
     }
+
+    /// It is neither inert nor git.
+    pub(crate) fn may_run_code(&self) -> bool {
+        !self.is_inert() && !self.is("git")
+    }
 }
 
 /// Whether the whole command fails when this step does.

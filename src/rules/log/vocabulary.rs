@@ -1,70 +1,92 @@
 //! Every name and number that the session holds anywhere, the agent's earlier words included.
 
+use std::hash::{BuildHasher, Hash};
+
+use indexmap::IndexSet;
 use memchr::memmem;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxBuildHasher;
 
-use crate::{claims::is_among, session::Session};
+use super::{
+    Log,
+    numbers::{self, Number},
+    texts,
+};
+use crate::session::Event;
 
-/// Each unit's size in seconds, bytes or wholes.
-const UNITS: [(&str, Dimension, f64); 14] = [
-    ("%|percent", Dimension::Share, 0.01),
-    ("x|×", Dimension::Factor, 1.0),
-    ("ns", Dimension::Time, 1e-9),
-    ("us|µs", Dimension::Time, 1e-6),
-    ("ms|milliseconds", Dimension::Time, 1e-3),
-    ("s|sec|secs|seconds", Dimension::Time, 1.0),
-    ("min|minutes", Dimension::Time, 60.0),
-    ("b|bytes", Dimension::Size, 1.0),
-    ("kb", Dimension::Size, 1e3),
-    ("kib", Dimension::Size, 1024.0),
-    ("mb", Dimension::Size, 1e6),
-    ("mib", Dimension::Size, 1_048_576.0),
-    ("gb", Dimension::Size, 1e9),
-    ("gib", Dimension::Size, 1_073_741_824.0),
-];
+/// This many scans of the whole session cost less than listing its names.
+const DIRECT_LOOK_UPS: u32 = 40;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Dimension {
-    None,
-    /// The digits of a figure that has a unit.
-    Other,
-    Share,
-    Factor,
-    Time,
-    Size,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Number {
-    pub value: f64,
-    pub dimension: Dimension,
-}
-
-pub(crate) struct Vocabulary {
-    /// The distinct words that are more than lower-case letters, folded, one to a line.
+#[derive(Default)]
+pub(super) struct Vocabulary {
+    /// The words that are more than lower-case letters, by their hashes.
+    words: Distinct<u64>,
+    /// The same words, folded, each after a line break.
     names: Vec<u8>,
-    /// Sorted by value. One with a unit is here twice: as written, and in its dimension's own unit.
-    numbers: Vec<Number>,
+    /// Where each starts in `names`.
+    starts: Vec<usize>,
+    numbers: Distinct<Number>,
+}
+
+/// A set that is filled event by event, and can be taken back to any of them.
+struct Distinct<T> {
+    items: IndexSet<T, FxBuildHasher>,
+    /// How many items there were before each event that has been read.
+    counts: Vec<usize>,
+}
+
+impl<T> Default for Distinct<T> {
+    fn default() -> Self {
+        Self { items: IndexSet::default(), counts: Vec::new() }
+    }
+}
+
+impl<T: Hash + Eq> Distinct<T> {
+    fn catch_up(&mut self, events: &[Event], mut read: impl FnMut(&str, &mut IndexSet<T, FxBuildHasher>)) {
+        for event in &events[self.counts.len()..] {
+            self.counts.push(self.items.len());
+            for text in texts(&event.kind) {
+                read(text, &mut self.items);
+            }
+        }
+    }
+
+    fn forget_from(&mut self, event: usize) {
+        if let Some(&count) = self.counts.get(event) {
+            self.items.truncate(count);
+            self.counts.truncate(event);
+        }
+    }
 }
 
 impl Vocabulary {
-    pub(super) fn of(session: &Session) -> Self {
-        let mut distinct = FxHashSet::default();
-        for text in session.events.iter().flat_map(super::texts).chain(session.cwd.as_deref()) {
-            collect_words(text, &mut distinct);
+    pub(super) fn forget_from(&mut self, event: usize) {
+        self.numbers.forget_from(event);
+        self.words.forget_from(event);
+        if let Some(&start) = self.starts.get(self.words.items.len()) {
+            self.names.truncate(start);
+            self.starts.truncate(self.words.items.len());
         }
-        let mut vocabulary = Self { names: vec![b'\n'], numbers: Vec::new() };
-        for word in distinct {
-            vocabulary.names.extend(fold(word).chain([b'\n']));
-            vocabulary.add_numbers(word);
-        }
-        vocabulary.numbers.sort_unstable_by(|a, b| a.value.total_cmp(&b.value));
-        vocabulary
     }
 
+    fn names(&mut self, events: &[Event]) -> &[u8] {
+        self.words.catch_up(events, |text, seen| {
+            for name in names_in(text).filter(|name| seen.insert(FxBuildHasher.hash_one(name))) {
+                self.starts.push(self.names.len());
+                self.names.push(b'\n');
+                self.names.extend(fold(name));
+            }
+        });
+        &self.names
+    }
+}
+
+impl Log<'_> {
     /// Whether some word holds this name, in any case and with or without its underscores and hyphens.
     pub(crate) fn has_name(&self, name: &str) -> bool {
-        memmem::find(&self.names, &fold(name).collect::<Vec<_>>()).is_some()
+        let name: Vec<u8> = fold(name.as_bytes()).collect();
+        let cwd: Vec<u8> = fold(self.session.cwd.as_deref().unwrap_or_default().as_bytes()).collect();
+        let mut vocabulary = self.memo.vocabulary.borrow_mut();
+        [&cwd, vocabulary.names(&self.session.events)].iter().any(|names| memmem::find(names, &name).is_some())
     }
 
     /// Whether some word starts with it, as a file's name does when it is given without its folder.
@@ -72,74 +94,34 @@ impl Vocabulary {
         self.has_name(&format!("\n{name}")) || self.has_name(&format!("./{name}"))
     }
 
-    pub(crate) fn numbers_between(&self, low: f64, high: f64) -> &[Number] {
-        let from = &self.numbers[self.numbers.partition_point(|number| number.value < low)..];
-        &from[..from.partition_point(|number| number.value <= high)]
+    pub(crate) fn has_number(&self, test: impl Fn(Number) -> bool) -> bool {
+        let found = &mut self.memo.vocabulary.borrow_mut().numbers;
+        found.catch_up(&self.session.events, |text, seen| numbers::read(text, |number| _ = seen.insert(number)));
+        found.items.iter().rev().copied().any(test)
     }
 
-    fn add_numbers(&mut self, mut word: &str) {
-        while let Some((digits, rest)) =
-            word.find(|c: char| c.is_ascii_digit()).and_then(|at| split_figure(&word[at..]))
-        {
-            let name =
-                rest.trim_start().split(|c: char| !c.is_ascii_alphabetic() && c != '%').next().unwrap_or_default();
-            let measure = (!name.is_empty() && name.len() <= 12).then(|| unit(&name.to_ascii_lowercase())).flatten();
-            // A comma may group digits or part two numbers, so both readings count.
-            let parts = digits.split(',').filter(|part| part.len() < digits.len());
-            for value in parts.chain([digits]).filter_map(parse) {
-                self.numbers.push(Number {
-                    value,
-                    dimension: if measure.is_some() { Dimension::Other } else { Dimension::None },
-                });
-                self.numbers.extend(measure.map(|(dimension, size)| Number { value: value * size, dimension }));
-            }
-            word = rest;
+    /// False only if no event holds the text, in any case. It spares a long answer a scan for each of its names.
+    pub(super) fn may_hold(&self, text: &str) -> bool {
+        let is_early = self.memo.look_ups.replace(self.memo.look_ups.get().saturating_add(1)) < DIRECT_LOOK_UPS;
+        // A capital may be all that makes a word a name, and the session may have it in lower case.
+        is_early || names_in(&text.to_lowercase()).all(|name| str::from_utf8(name).is_ok_and(|it| self.has_name(it)))
+    }
+}
+
+/// The words and paths that are more than lower-case letters.
+fn names_in(text: &str) -> impl Iterator<Item = &[u8]> {
+    const IS_IN_WORD: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'%' | b'/');
+            byte += 1;
         }
-    }
+        table
+    };
+    let words = text.as_bytes().split(|&byte| !IS_IN_WORD[usize::from(byte)]);
+    words.filter(|word| !word.iter().all(u8::is_ascii_lowercase))
 }
 
-pub(crate) fn unit(name: &str) -> Option<(Dimension, f64)> {
-    UNITS.iter().find(|(names, ..)| is_among(name, names)).map(|(_, dimension, size)| (*dimension, *size))
-}
-
-/// The digits that a text starts with, separators and all, and what follows them.
-pub(crate) fn split_figure(text: &str) -> Option<(&str, &str)> {
-    let run = &text[..text.find(|c: char| !c.is_ascii_digit() && !matches!(c, '.' | ',' | '_')).unwrap_or(text.len())];
-    text.starts_with(|c: char| c.is_ascii_digit()).then(|| text.split_at(run.trim_end_matches(['.', ',', '_']).len()))
-}
-
-fn parse(digits: &str) -> Option<f64> {
-    digits.parse().ok().or_else(|| digits.replace([',', '_'], "").parse().ok())
-}
-
-fn collect_words<'t>(text: &'t str, distinct: &mut FxHashSet<&'t str>) {
-    let bytes = text.as_bytes();
-    let (mut start, mut is_plain) = (0, true);
-    for (at, &byte) in bytes.iter().enumerate() {
-        let after_digit = || at > start && bytes[at - 1].is_ascii_digit();
-        match byte {
-            b'a'..=b'z' => {}
-            b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' | b'.' | b'%' | b'/' => is_plain = false,
-            b',' if after_digit() && bytes.get(at + 1).is_some_and(u8::is_ascii_digit) => {}
-            _ => {
-                if !is_plain {
-                    distinct.insert(&text[start..at]);
-                }
-                if byte == b' ' && after_digit() {
-                    // A figure is kept once more, with the word that may be its unit.
-                    let letters =
-                        bytes[at + 1..].iter().take_while(|byte| byte.is_ascii_alphabetic() || **byte == b'%');
-                    distinct.insert(&text[start..=at + letters.count()]);
-                }
-                (start, is_plain) = (at + 1, true);
-            }
-        }
-    }
-    if !is_plain {
-        distinct.insert(&text[start..]);
-    }
-}
-
-fn fold(name: &str) -> impl Iterator<Item = u8> {
-    name.bytes().filter(|byte| !matches!(byte, b'_' | b'-')).map(|byte| byte.to_ascii_lowercase())
+fn fold(name: &[u8]) -> impl Iterator<Item = u8> {
+    name.iter().filter(|byte| !matches!(byte, b'_' | b'-')).map(u8::to_ascii_lowercase)
 }

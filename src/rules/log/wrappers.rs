@@ -44,9 +44,12 @@ pub(super) fn strip(mut words: Vec<String>) -> Vec<String> {
         words = words.iter().flat_map(|word| word.split_whitespace()).map(str::to_owned).collect();
     }
     // `git -C folder push` is `git push`, and `cargo +nightly test` is `cargo test`.
-    while words.len() > 2 && is_among(&words[0], "git|cargo|go") && words[1].starts_with(['-', '+']) {
-        let length = if is_among(&words[1], "-C|-c") { 2 } else { 1 };
-        words.drain(1..=length);
+    if words.first().is_some_and(|program| is_among(program, "git|cargo|go")) {
+        let mut end = 1;
+        while end + 1 < words.len() && words[end].starts_with(['-', '+']) {
+            end += if is_among(&words[end], "-C|-c") { 2 } else { 1 };
+        }
+        words.drain(1..end);
     }
     words
 }

@@ -1,17 +1,17 @@
-//! Regular expressions over tool output, compiled when first used.
+//! Regular expressions over tool output and claims, compiled when first used.
 
 use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
 /// `^` and `$` match at each line. Classes are ASCII, which compiles many times faster than Unicode.
-pub(super) struct Pattern {
+pub(crate) struct Pattern {
     source: &'static str,
     compiled: OnceLock<Regex>,
 }
 
 impl Pattern {
-    pub(super) const fn new(source: &'static str) -> Self {
+    pub(crate) const fn new(source: &'static str) -> Self {
         Self { source, compiled: OnceLock::new() }
     }
 
@@ -21,12 +21,12 @@ impl Pattern {
         })
     }
 
-    pub(super) fn is_in(&self, text: &str) -> bool {
+    pub(crate) fn is_in(&self, text: &str) -> bool {
         !text.is_empty() && self.regex().is_match(text.as_bytes())
     }
 
     /// Each whole line in which a match starts.
-    pub(super) fn lines<'t>(&self, text: &'t str) -> impl Iterator<Item = &'t str> {
+    pub(crate) fn lines<'t>(&self, text: &'t str) -> impl Iterator<Item = &'t str> {
         let mut from = 0;
         std::iter::from_fn(move || {
             let found = (from < text.len()).then(|| self.regex().find_at(text.as_bytes(), from))??;
@@ -39,7 +39,7 @@ impl Pattern {
     }
 
     /// The first `N` groups of each match, empty where one took no part.
-    pub(super) fn groups<'t, const N: usize>(&self, text: &'t str) -> impl Iterator<Item = [&'t str; N]> {
+    pub(crate) fn groups<'t, const N: usize>(&self, text: &'t str) -> impl Iterator<Item = [&'t str; N]> {
         self.regex().captures_iter(text.as_bytes()).map(|groups| {
             std::array::from_fn(|index| groups.get(index + 1).and_then(|group| text.get(group.range())).unwrap_or(""))
         })
