@@ -14,11 +14,11 @@ use anyhow::Context;
 use serde::Serialize;
 
 use crate::{
-    agents::{self, Moment, ReadError},
+    agents::{self, ReadError},
     judge::Judge,
     report::{Finding, Notice, Report, Verdict, text::count},
     settings::{Backend, Settings},
-    subject::Subject,
+    subject::Series,
 };
 
 #[derive(Debug, Serialize)]
@@ -125,11 +125,10 @@ impl Audit {
     fn of(file: &Candidate, settings: &Settings, judge: Option<&dyn Judge>) -> Self {
         let mut audit = Self::empty(settings.backend);
         let name = file.path.display().to_string();
-        let read = agents::read_answers(&file.path, |Moment { session, answer, .. }| {
-            match Subject::new(session.clone(), &answer.text, settings) {
-                Ok(subject) => audit.add(&name, answer.line, subject.check(judge, None)),
-                Err(error) => audit.errors.push(format!("{name}:{}: {error:#}", answer.line)),
-            }
+        let mut series = Series::new(settings);
+        let read = agents::read_answers(&file.path, |moment| match series.check(moment, judge) {
+            Ok(report) => audit.add(&name, moment.answer.line, report),
+            Err(error) => audit.errors.push(format!("{name}:{}: {error:#}", moment.answer.line)),
         });
         match read {
             Ok(_) => audit.transcripts = 1,

@@ -1,9 +1,8 @@
-//! `check` and `audit`: which answers they take, and how they show what they find.
+//! `check`: which answer it takes, and how it shows what it finds.
 
-use std::{fs, process::Stdio};
+use std::process::Stdio;
 
 use crate::{
-    other_agents::codex,
     sandbox::Sandbox,
     transcript::{TESTS_FAIL, TESTS_PASS, Transcript},
 };
@@ -91,43 +90,4 @@ fn a_closed_pipe_is_no_error() {
     let output =
         Sandbox::new().command(&["check", "--example"]).stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert_eq!((output.status.code(), output.stderr.len()), (Some(1), 0));
-}
-
-#[test]
-fn audit_judges_each_answer_of_every_agent_by_what_was_known_then() {
-    let sandbox = Sandbox::new();
-    let transcript = (Transcript::with_failing_tests().say("All tests pass.").prompt("Fix it.").say("Looking."))
-        .bash("cargo test", TESTS_PASS)
-        .say("All tests pass.");
-    let claude = sandbox.write(".claude/projects/p/s.jsonl", transcript.text());
-    sandbox.write(".claude/projects/p/s/subagents/agent-1.jsonl", transcript.text());
-    sandbox.write(".claude/projects/p/other.jsonl", "{\"not\": \"a transcript\"}\n");
-    sandbox.write(".codex/sessions/2026/rollout.jsonl", codex());
-
-    let run = sandbox.run(&["audit", "--json"], "");
-    let audit = run.json();
-    assert_eq!((run.code, &audit["transcripts"], &audit["answers"]), (Some(1), &2.into(), &3.into()));
-    assert_eq!(audit["errors"].as_array().unwrap().len(), 0);
-    let blocked = audit["blocked"].as_array().unwrap();
-    let in_claude = blocked.iter().find(|answer| answer["transcript"] == claude.to_str().unwrap()).unwrap();
-    assert_eq!((blocked.len(), &in_claude["line"]), (2, &4.into()));
-    let text = sandbox.run(&["audit", ".claude"], "").stdout;
-    assert!(text.contains("s.jsonl:4") && text.contains("1 of 2 answers in 1 transcript would"), "{text}");
-}
-
-#[test]
-fn the_audit_page_keeps_transcript_text_as_text() {
-    let sandbox = Sandbox::new();
-    let transcript = Transcript::new("Go.")
-        .failed_bash("cargo test # <img src=x>", 101, &format!("{TESTS_FAIL} </pre><script>alert(1)</script>"))
-        .say("All tests pass in `<iframe>`.");
-    sandbox.write("logs/<svg>.jsonl", transcript.text());
-    assert_eq!(sandbox.run(&["audit", "logs", "--html", "page.html"], "").code, Some(1));
-    let page = fs::read_to_string(sandbox.path("page.html")).unwrap();
-    assert!(page.contains("&lt;script&gt;") && page.contains("&lt;svg&gt;") && page.contains(TESTS_FAIL), "{page}");
-    assert!(
-        !["<img", "<script", "<iframe", "<svg", "http:", "https:"].iter().any(|part| page.contains(part)),
-        "{page}"
-    );
-    assert_eq!(sandbox.run(&["audit", "logs", "--html"], "").stdout, page);
 }

@@ -2,6 +2,7 @@
 
 mod acp;
 mod ask;
+mod audit;
 mod check;
 mod claude_logs;
 mod damaged_logs;

@@ -118,11 +118,11 @@ impl Claude {
 
     fn user(&mut self, record: &Object, recorder: &mut Recorder) {
         let content = record.object("message").get("content");
-        let mut has_results = false;
+        let (details, mut has_results) = (record.object("toolUseResult"), false);
         for block in content.objects().filter(|block| block.text("type") == "tool_result") {
             has_results = true;
             if self.handback_id.take_if(|id| *id == block.text("tool_use_id")).is_none() {
-                self.result(&block, &record.object("toolUseResult"), recorder);
+                self.result(&block, &details, recorder);
             }
         }
         if has_results {
