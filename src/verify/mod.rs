@@ -85,7 +85,10 @@ pub fn check_with(
         } else if let Some(ruling) = rules.settle(claim) {
             Finding::ruled(claim, ruling)
         } else if is_for_the_judge(claim) {
-            if judge.is_some() {
+            if let Some(judge) = judge {
+                if open.is_empty() {
+                    judge.warm_up();
+                }
                 let place = report.claims.len();
                 open.push(Open { place, claim, context: context(&claims, place), leads: rules.leads(claim) });
             }

@@ -94,6 +94,10 @@ impl Judge for Hesitant {
         };
         requests.iter().map(respond).collect()
     }
+
+    fn warm_up(&self) {
+        self.calls.lock().unwrap().push("warm_up");
+    }
 }
 
 /// The hosted judge's calls, and whether the answer was blocked.
@@ -108,11 +112,11 @@ fn calls_for(answer: &str) -> (Vec<&'static str>, bool) {
 #[test]
 fn a_hosted_judge_is_asked_in_three_rounds_at_most() {
     let invented = " The router compresses outgoing frames with a shared dictionary.";
-    assert_eq!(calls_for(&(answer() + invented)), (vec!["ask", "ask", "ask"], true));
+    assert_eq!(calls_for(&(answer() + invented)), (vec!["warm_up", "ask", "ask", "ask"], true));
 }
 
 #[test]
-fn an_answer_without_an_open_claim_never_asks_the_judge() {
+fn an_answer_without_an_open_claim_never_wakes_the_judge() {
     assert_eq!(calls_for("Shall I go on?"), (vec![], false));
 }
 
