@@ -9,7 +9,7 @@ use crate::{
     sandbox::{Sandbox, tiny_checkpoint},
     tiny::{
         REQUEST, ask, eventually, fails_with, files_ending, files_under, has_verdicts, hook_without_model,
-        prepared_file, probabilities, stop_payload, succeeds,
+        prepared_file, probabilities, run_limited, stop_payload, succeeds,
     },
     transcript::Transcript,
 };
@@ -21,10 +21,13 @@ fn cached(sandbox: &Sandbox, name: &str) -> PathBuf {
     files_under(&sandbox.path(HUB_CACHE)).into_iter().find(|path| path.ends_with(name)).unwrap()
 }
 
+fn lock_file(sandbox: &Sandbox) -> PathBuf {
+    files_under(&sandbox.path("home/prepared")).into_iter().find(|path| path.ends_with("lock")).unwrap()
+}
+
 /// The hook's own process is gone by now, so this waits for the one that it started.
 fn wait_for_detached_pull(sandbox: &Sandbox) {
-    let lock = files_under(&sandbox.path("home/prepared")).into_iter().find(|path| path.ends_with("lock")).unwrap();
-    fs::File::open(lock).unwrap().lock().unwrap();
+    fs::File::open(lock_file(sandbox)).unwrap().lock().unwrap();
 }
 
 #[test]
@@ -82,6 +85,36 @@ fn a_killed_pull_resumes_where_it_stopped() {
     assert_eq!(hub.transfers(SHARD), [0, held]);
     assert_eq!(hub.transfers("head.pt"), [0]);
     assert_eq!(files_ending(&sandbox, "part").len(), 0);
+}
+
+#[test]
+fn a_disk_that_fills_during_the_download_is_named_and_nothing_is_fetched_twice() {
+    let hub = HubServer::start();
+    let sandbox = hub.sandbox();
+    fails_with(&run_limited(&sandbox, "-f 200", &["pull"]), "File too large");
+    let [part] = files_ending(&sandbox, "part").try_into().unwrap();
+    let held = part.metadata().unwrap().len() as usize;
+    assert_eq!(ask(&sandbox, REQUEST), ask(&Sandbox::new().with_tiny_kev(), REQUEST));
+    assert_eq!(hub.transfers("head.pt"), [0, held]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_disk_that_fills_during_preparation_leaves_no_model_and_keeps_the_download() {
+    let hub = HubServer::start();
+    hub.spoil(SHARD, &[Fault::Stall]);
+    let sandbox = hub.sandbox().env("HF_HUB_DOWNLOAD_TIMEOUT", "600");
+    let pull = sandbox.command(&["pull"]).stderr(Stdio::piped()).spawn().unwrap();
+    hub.wait_for_stall();
+    let part = lock_file(&sandbox).with_file_name(format!("int8.kev.{}.part", pull.id()));
+    std::os::unix::fs::symlink("/dev/full", part).unwrap();
+    hub.release();
+
+    let output = pull.wait_with_output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("No space left on device"), "{output:?}");
+    assert!(files_ending(&sandbox, "kev").is_empty() && files_ending(&sandbox, "part").is_empty());
+    assert_eq!(ask(&sandbox, REQUEST), ask(&Sandbox::new().with_tiny_kev(), REQUEST));
+    assert_eq!(hub.transfers(SHARD), [0]);
 }
 
 #[test]

@@ -4,10 +4,10 @@ use std::{
     fs::{self, File},
     process::Stdio,
     thread,
-    time::Duration,
+    time::{Duration, UNIX_EPOCH},
 };
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{
     sandbox::{Sandbox, tiny_checkpoint},
@@ -142,6 +142,61 @@ fn a_damaged_prepared_file_is_made_again() {
 
     fs::write(path.with_extension("json"), "{").unwrap();
     assert_eq!(ask(&sandbox, REQUEST), expected);
+}
+
+#[test]
+fn another_models_file_is_not_taken_for_the_prepared_one() {
+    let (sandbox, other) = (Sandbox::new().with_tiny_kev(), with_own_copy());
+    sabotage(&other);
+    let expected = ask(&sandbox, REQUEST);
+    assert_ne!(ask(&other, REQUEST), expected);
+
+    let (path, record_path) = (prepared_file(&sandbox), prepared_file(&sandbox).with_extension("json"));
+    let size = fs::copy(prepared_file(&other), &path).unwrap();
+    // Two models of one shape differ in size only by the digits of their checksums, and so often not at all.
+    let mut record: Value = serde_json::from_slice(&fs::read(&record_path).unwrap()).unwrap();
+    record["stamp"]["bytes"] = size.into();
+    fs::write(record_path, record.to_string()).unwrap();
+    assert_eq!(ask(&sandbox, REQUEST), expected);
+}
+
+#[test]
+fn a_file_that_was_only_touched_is_kept() {
+    let sandbox = Sandbox::new().with_tiny_kev();
+    let expected = ask(&sandbox, REQUEST);
+    File::open(prepared_file(&sandbox)).unwrap().set_modified(UNIX_EPOCH).unwrap();
+    assert_eq!(ask(&sandbox, REQUEST), expected);
+    assert_eq!(prepared_file(&sandbox).metadata().unwrap().modified().unwrap(), UNIX_EPOCH);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_that_is_altered_while_the_model_runs_gives_no_answer() {
+    use std::os::unix::fs::FileExt;
+
+    let sandbox = Sandbox::new().with_tiny_kev().env("KEV_CACHE", "off");
+    let requests = sandbox.write("requests.jsonl", format!("{REQUEST}\n").repeat(200));
+    let expected = succeeds(sandbox.run(&["ask"], fs::read(&requests).unwrap())).stdout;
+
+    let asking =
+        sandbox.command(&["ask", "requests.jsonl"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    eventually(|| fs::read_to_string(format!("/proc/{}/maps", asking.id())).unwrap().contains("int8.kev"));
+    let file = File::options().write(true).open(prepared_file(&sandbox)).unwrap();
+    file.write_all_at(&vec![0; 1 << 16], file.metadata().unwrap().len() / 2).unwrap();
+    assert!(asking.wait_with_output().unwrap().stdout == expected.as_bytes());
+}
+
+#[test]
+fn a_full_disk_costs_a_prepared_model_only_its_cache() {
+    let sandbox = Sandbox::new().with_tiny_kev();
+    succeeds(sandbox.run(&["pull"], ""));
+    // Its entry is longer than the one block that the limit allows, so the write stops midway.
+    let questions: Map<_, _> = (0..40).map(|number| (format!("q{number}"), json!({"type": "noul"}))).collect();
+    let request = json!({"state": "The build passed.", "questions": questions}).to_string();
+    sandbox.write("request.json", &request);
+    let cramped = succeeds(run_limited(&sandbox, "-f 1", &["ask", "request.json"])).json();
+    assert!(has_verdicts(&sandbox));
+    assert_eq!([ask(&sandbox, &request), ask(&sandbox, &request)].concat(), [cramped.clone(), cramped]);
 }
 
 #[test]

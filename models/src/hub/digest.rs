@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader},
+    io::{self, BufRead, BufReader, Read},
     path::Path,
 };
 
@@ -48,7 +48,7 @@ impl Digest {
         Ok(match self {
             Self::Sha256(expected) => {
                 let mut hash = Sha256::new();
-                for_each_chunk(path, |chunk| {
+                for_each_chunk(File::open(path)?, |chunk| {
                     hash.update(chunk);
                     count(chunk);
                 })?;
@@ -56,7 +56,7 @@ impl Digest {
             }
             Self::Sha1(expected) => {
                 let mut hashes = [Sha1::new_with_prefix(format!("blob {}\0", path.metadata()?.len())), Sha1::new()];
-                for_each_chunk(path, |chunk| {
+                for_each_chunk(File::open(path)?, |chunk| {
                     for hash in &mut hashes {
                         hash.update(chunk);
                     }
@@ -69,8 +69,8 @@ impl Digest {
     }
 }
 
-pub(crate) fn for_each_chunk(path: &Path, mut consume: impl FnMut(&[u8])) -> io::Result<()> {
-    let mut reader = BufReader::with_capacity(1 << 20, File::open(path)?);
+pub(crate) fn for_each_chunk(source: impl Read, mut consume: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut reader = BufReader::with_capacity(1 << 20, source);
     while let chunk @ [_, ..] = reader.fill_buf()? {
         consume(chunk);
         let length = chunk.len();

@@ -5,10 +5,10 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    io,
+    io::{self, Read, Seek, SeekFrom},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    process,
+    process, thread,
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -156,10 +156,24 @@ pub(super) fn unfinished(path: &Path) -> PathBuf {
     path.with_added_extension(format!("{}.{UNFINISHED}", process::id()))
 }
 
+/// The CRC-32 of the whole file, with a stretch of it on each core.
 pub(super) fn checksum(path: &Path) -> io::Result<u32> {
-    let mut hasher = crc32fast::Hasher::new();
-    for_each_chunk(path, |chunk| hasher.update(chunk))?;
-    Ok(hasher.finalize())
+    let length = path.metadata()?.len();
+    let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
+    let stretch = length.div_ceil(cores);
+    let hash = |core| {
+        let (mut file, mut hasher) = (File::open(path)?, crc32fast::Hasher::new());
+        file.seek(SeekFrom::Start(core * stretch))?;
+        for_each_chunk(file.take(stretch), |chunk| hasher.update(chunk)).map(|()| hasher)
+    };
+    thread::scope(|scope| {
+        let threads: Vec<_> = (0..cores).map(|core| scope.spawn(move || hash(core))).collect();
+        let mut whole = crc32fast::Hasher::new();
+        for thread in threads {
+            whole.combine(&thread.join().expect("hashing does not panic")?);
+        }
+        Ok(whole.finalize())
+    })
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
@@ -173,4 +187,17 @@ pub(super) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Erro
         fs::remove_file(&part).ok();
         Error::write(path)(cause)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_checksum_does_not_depend_on_how_the_file_is_divided() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for length in [0, 1, 7, 3_000_001] {
+            let bytes: Vec<u8> = (0..length).map(|at: u32| (at % 251) as u8).collect();
+            std::fs::write(&file, &bytes).unwrap();
+            assert_eq!(super::checksum(file.path()).unwrap(), crc32fast::hash(&bytes));
+        }
+    }
 }

@@ -19,7 +19,7 @@ use std::{
 
 pub use error::Error;
 pub use folder::Lock;
-use folder::{Folder, Record, write_json};
+use folder::{Folder, Record, checksum, write_json};
 pub use progress::{Progress, Step};
 pub use pull::Redo;
 pub use self_test::{Drift, SelfTest};
@@ -71,6 +71,13 @@ pub struct Ready {
     stamp: Stamp,
 }
 
+impl Ready {
+    /// Whether the file is still as it was found. A mapping shows whatever is written to it meanwhile.
+    pub fn is_untouched(&self) -> bool {
+        Stamp::of(&self.path) == Some(self.stamp)
+    }
+}
+
 /// Why the last pull ended without a model.
 pub struct LastFailure {
     pub message: String,
@@ -110,15 +117,16 @@ impl Store {
         None
     }
 
-    /// Whether every byte is as it was prepared. [`Store::load`] checks only those that the model reads.
+    /// Whether every byte is as it was prepared.
     pub fn is_intact(&self, ready: &Ready) -> bool {
-        self.record(ready.precision).is_some_and(|record| pull::is_intact(&ready.path, &record))
+        self.record(ready.precision).and_then(|record| self.confirmed(ready.precision, record)).is_some()
     }
 
     /// Maps the weights, and runs the self-test first if they land on a device that has not had one.
     pub fn load(&self, ready: &Ready, deadline: Option<Instant>) -> Result<Kev, Error> {
-        let outdated = || crate::Error::Damaged("its checkpoint has changed".into());
-        let mut record = self.record(ready.precision).ok_or_else(outdated)?;
+        let damaged = |why: &str| crate::Error::Damaged(why.into());
+        let record = self.record(ready.precision).ok_or_else(|| damaged("its checkpoint has changed"))?;
+        let mut record = self.confirmed(ready.precision, record).ok_or_else(|| damaged("it has been altered"))?;
         let kev = self.map(ready.precision, &record)?;
         self.tested(&kev, &mut record, deadline, || ())?;
         Ok(kev)
@@ -126,7 +134,7 @@ impl Store {
 
     /// Removes damaged weights, unless another process has replaced them already.
     pub fn discard(&self, ready: &Ready) -> Result<(), Error> {
-        if Stamp::of(&ready.path) == Some(ready.stamp) {
+        if ready.is_untouched() {
             match fs::remove_file(&ready.path) {
                 Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
                     return Err(Error::write(&ready.path)(error));
@@ -195,6 +203,23 @@ impl Store {
         })
     }
 
+    /// The record, if the weights are the very ones that it describes. They are read only if they have been touched.
+    ///
+    /// The file's own checksums will not do, since another model's file agrees with its own too.
+    fn confirmed(&self, precision: Precision, mut record: Record) -> Option<Record> {
+        let path = self.folder.weights(precision);
+        let stamp = Stamp::of(&path)?;
+        if stamp != record.stamp {
+            if stamp.bytes != record.stamp.bytes || checksum(&path).ok()? != record.checksum {
+                return None;
+            }
+            // A copied or restored file is then read through only once, unless the store is read-only.
+            record.stamp = stamp;
+            write_json(&self.folder.record_path(precision), &record).ok();
+        }
+        Some(record)
+    }
+
     fn failed_test(&self, record: &Record) -> Option<SelfTest> {
         record.tests.iter().find(|test| test.failed() && test.ran_under(self.device)).cloned()
     }
@@ -218,12 +243,10 @@ impl Store {
         }
     }
 
+    /// The record must have been confirmed.
     fn map(&self, precision: Precision, record: &Record) -> Result<Kev, Error> {
         room::require_memory(record.stamp.bytes)?;
-        let path = self.folder.weights(precision);
-        let provenance =
-            if Stamp::of(&path) == Some(record.stamp) { Provenance::Untouched } else { Provenance::Unknown };
-        Ok(Kev::load(&path, provenance, self.device)?)
+        Ok(Kev::load(&self.folder.weights(precision), Provenance::Untouched, self.device)?)
     }
 
     /// The self-test that `kev` has passed on its device, which is run and recorded now if there is none.

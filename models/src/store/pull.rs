@@ -3,7 +3,6 @@
 use std::{
     fs::{self, File},
     io::{BufWriter, Write},
-    path::Path,
 };
 
 use super::{
@@ -65,16 +64,12 @@ impl Store {
         step: &Step,
         reporter: &mut Reporter,
     ) -> Result<Ready, Error> {
-        let path = self.folder.weights(precision);
-        let kept = self.record(precision).filter(|record| redo != Redo::Everything && is_intact(&path, record));
-        let mut record = match kept {
+        let kept = self.record(precision).filter(|_| redo != Redo::Everything);
+        let mut record = match kept.and_then(|record| self.confirmed(precision, record)) {
             Some(record) => record,
             None => self.prepare(precision, redo == Redo::Everything, step, reporter)?,
         };
-        // A copied or restored file has a new stamp; noting it saves reading the file through next time.
-        let stamp = Stamp::of(&path).unwrap_or(record.stamp);
-        if stamp != record.stamp || self.failed_test(&record).is_some() {
-            record.stamp = stamp;
+        if self.failed_test(&record).is_some() {
             record.tests.retain(|test| !(test.failed() && test.ran_under(self.device)));
             write_json(&self.folder.record_path(precision), &record)?;
         }
@@ -135,12 +130,4 @@ impl Store {
     pub fn prune(&self, _held: &Lock) -> Result<u64, Error> {
         self.folder.downloads().iter().map(|download| Ok(self.hub.remove(&download.repo, &download.names)?)).sum()
     }
-}
-
-/// Reads the file only if it has been touched since it was written.
-pub(super) fn is_intact(path: &Path, record: &Record) -> bool {
-    Stamp::of(path).is_some_and(|stamp| {
-        stamp == record.stamp
-            || (stamp.bytes == record.stamp.bytes && checksum(path).is_ok_and(|sum| sum == record.checksum))
-    })
 }

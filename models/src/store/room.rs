@@ -28,7 +28,6 @@ pub(super) fn require_disk(downloads: (&Path, u64), prepared: (&Path, u64)) -> R
     if downloads.1 > 0 {
         require_space(downloads.0, downloads.1.saturating_add(shared), u64::MAX, "HF_HOME")?;
     }
-    // A file that outgrows this limit ends the process with a signal.
     let largest_file = Resource::FSIZE.get_soft().unwrap_or(u64::MAX);
     require_space(prepared.0, prepared.1, largest_file, "CLEAR_HEAD_HOME")
 }

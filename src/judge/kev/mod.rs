@@ -105,7 +105,11 @@ impl LocalKev {
             loaded => loaded?,
         };
         let batch: Vec<Request> = missing.iter().map(|&index| requests[index].clone()).collect();
-        for (index, answer) in missing.into_iter().zip(kev.answer(&batch, deadline)) {
+        let answers = kev.answer(&batch, deadline);
+        if !ready.is_untouched() {
+            return Err(ModelError::Damaged("it changed while it was in use".into()).into());
+        }
+        for (index, answer) in missing.into_iter().zip(answers) {
             if let (Some((cache, key)), Ok(response)) = (&entries[index], &answer) {
                 // A full or read-only disk costs only the saving.
                 cache.put(key, response).ok();
