@@ -1,17 +1,18 @@
-//! What `gate` and `route` spend around the judge. It must grow no faster than the input.
+//! What the tools spend around the judge. It must grow no faster than the input.
 
 use std::time::{Duration, Instant};
 
 use clear_head::{
     decide::{
         criterion::{Criterion as Acceptance, redact},
+        gate::{Gate, Signals},
         router,
     },
     evidence::redact::Redactor,
-    judge::{Answer, Judge, JudgeError, Request, Response},
+    judge::{Answer, Content, Judge, JudgeError, Request, Response},
 };
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// Says no at once, so that every round runs.
 struct Instantly;
@@ -56,5 +57,34 @@ fn route(bench: &mut Criterion) {
     group.finish();
 }
 
-criterion_group!(benches, gate, route);
+fn decide(bench: &mut Criterion) {
+    let mut group = bench.benchmark_group("jev_gate");
+    for count in [100, 1000] {
+        let answer = |number| (format!("q{number}"), json!({"type": "choice", "choice": "click", "confidence": 0.9}));
+        let answers: Signals = serde_json::from_value((0..count).map(answer).collect::<Value>()).unwrap();
+        let aborts: Vec<_> = (0..count).map(|number| format!("halt_{number}")).collect();
+        let gate: Gate = serde_json::from_value(json!({"abortChoices": aborts})).unwrap();
+        group.throughput(Throughput::Elements(count));
+        group.bench_function(BenchmarkId::new("answers and abort choices", count), |bench| {
+            bench.iter(|| gate.decide(&answers).unwrap());
+        });
+    }
+    group.finish();
+}
+
+/// Every request to a server goes through this.
+fn redact_request(bench: &mut Criterion) {
+    let mut group = bench.benchmark_group("redact a request");
+    for count in [100, 1000, 10_000] {
+        let account = |number| json!({"user": format!("user{number}"), "password": format!("q7Z2k-{number}-LmPw7")});
+        let request = Request::new(Content::try_from(&(0..count).map(account).collect::<Value>()).unwrap(), []);
+        group.throughput(Throughput::Elements(count));
+        group.bench_function(BenchmarkId::new("secrets", count), |bench| {
+            bench.iter(|| Redactor::default().request(&request).unwrap());
+        });
+    }
+    group.finish();
+}
+
+criterion_group!(benches, gate, route, decide, redact_request);
 criterion_main!(benches);

@@ -207,6 +207,16 @@ fn a_wrong_name_or_address_is_explained() {
 }
 
 #[test]
+fn a_device_that_the_build_lacks_is_refused_before_any_download() {
+    let hub = HubServer::start();
+    let sandbox = hub.sandbox().env("KEV_DEVICE", if cfg!(feature = "cuda") { "metal" } else { "cuda" });
+    fails_with(&sandbox.run(&["pull"], ""), "this build has no");
+    fails_with(&sandbox.run(&["ask"], REQUEST), "this build has no");
+    assert!(hook_without_model(&sandbox, &stop_payload(&sandbox, "session")).unwrap().contains("KEV_DEVICE=cpu"));
+    assert!(hub.hits().is_empty() && !sandbox.path("home/prepared").exists());
+}
+
+#[test]
 fn a_moved_branch_is_followed_only_on_request() {
     let hub = HubServer::start();
     let sandbox = hub.sandbox();

@@ -37,6 +37,7 @@ const CAUSE_CHARS: usize = 480;
 pub struct LocalKev {
     model: Arc<Model>,
     cache: Option<VerdictCache>,
+    may_use_gpu: bool,
 }
 
 struct Model {
@@ -51,6 +52,7 @@ impl LocalKev {
         Self {
             model: Arc::new(Model { store, loaded: Mutex::default() }),
             cache: settings.kev.cache_verdicts.then(|| VerdictCache::new(verdicts_folder(settings))),
+            may_use_gpu: settings.kev.device.may_use_gpu(),
         }
     }
 
@@ -155,8 +157,12 @@ impl Judge for LocalKev {
         ready.map(drop).map_err(|error| JudgeError::Unavailable(error.to_string()))
     }
 
-    /// Nothing waits for this load unless a request misses the cache, and that request meets any error again.
+    /// Only a GPU's start is worth overlapping; on the CPU a load takes milliseconds, and the cache may make it
+    /// needless. Nothing waits for it unless a request misses the cache, and that request meets any error again.
     fn warm_up(&self) {
+        if !self.may_use_gpu {
+            return;
+        }
         let model = self.model.clone();
         let load = move || {
             let store = model.store.as_ref().ok()?;
@@ -217,6 +223,7 @@ pub fn stored(settings: &Settings) -> Vec<PathBuf> {
 
 fn store(settings: &Settings) -> Result<Store> {
     let kev = &settings.kev;
+    kev.device.require_support()?;
     let hub = kev.hub.clone().map_err(advise)?;
     let selection = Selection {
         model: kev.model.as_deref(),
