@@ -9,13 +9,19 @@ use super::{Found, Reach, dotenv::Source, shapes::pattern, value};
 /// The tail of a name that may hold a secret, up to where its value starts.
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?i: pass | pw | secret | token | key | auth | credential ) [\w-]* \\?["']? \]? [\x20\t]*
-            (?: : \x20 &? (?: 'static \x20 )? (?i: str | string ) \x20 = | := | => | = | : ) [\x20\t]*
-            (?: (?: [|>] -? )? \r?\n [\x20\t]* )?
-        | (?i: password | secret | token | key ) \x20 is \x20
+        r#"
+        # An assignment, perhaps quoted, emphasised, typed or continued on the next line.
+        (?i: pass | pw | psk | secret | token | key | auth | credential ) [\w-]* [\\"'`*\]]* [\x20\t]*
+            (?: : \x20 &? (?: 'static \x20 )? (?i: str | string ) (?: \? | \x20 \| \x20 \w+ )? \x20 =
+              | := | => | = | : (?: \*\* \x20 )? )
+            [\x20\t]* (?: (?: [|>] -? )? \r?\n [\x20\t]* )?
+        # A sentence.
+        | (?i: password | secret | token | key ) (?: \x20 is :? | \x20 for (?: \x20 [\w.@-]+ ){1,2} \x20? : ) \x20+
+        # A name beside its value, in a record, a list or an element.
         | (?i: pass | secret | token | key ) [\w-]*
-            (?: ["']? ,? \s+ ["']? [Vv]alue ["']? [:=] \x20* | ["'] , \x20* | > )
-        | (?i: pass (?: word | phrase )? | secret | token | key ) (?: \( | `? [\x20\t] [\x20\t|]* )"#,
+            (?: ["']? ,? \s+ ["']? [Vv]alue ["']? [:=] \x20* | ["'] , \x20* | > | </key> \s* <string> )
+        # An argument, a table's cell or the next word.
+        | (?i: pass (?: word | phrase )? | secret | token | key ) (?: \( | `? [\x20\t] (?: [\x20\t|] | │ )* )"#,
     )
 });
 
@@ -40,8 +46,8 @@ const KEY_KINDS: [&str; 14] = [
 /// Keys that find a thing rather than unlock it.
 const LOOKUP_KEYS: [&str; 11] =
     ["cache", "foreign", "host", "idempotency", "issue", "object", "partition", "primary", "public", "row", "sort"];
-const PASSWORD_ENDINGS: [&str; 8] =
-    ["apikey", "keypass", "passphrase", "passwd", "password", "requirepass", "secret", "storepass"];
+const PASSWORD_ENDINGS: [&str; 9] =
+    ["apikey", "keypass", "passphrase", "passwd", "password", "psk", "requirepass", "secret", "storepass"];
 const TOKEN_KINDS: [&str; 8] = ["access", "api", "auth", "bearer", "bot", "private", "refresh", "session"];
 /// Last words of names that tell about a secret without holding it.
 const ABOUT_A_SECRET: [&str; 14] =
@@ -112,6 +118,33 @@ enum Form {
     Bare,
 }
 
+/// How a name is joined to the value that follows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Link {
+    /// By `=` without spaces, as in a shell.
+    Equals,
+    /// By any other operator, by "is", or as a flag to its argument.
+    Stated,
+    /// As an argument, an element or the next word, which may as well be another name.
+    Beside,
+}
+
+impl Link {
+    fn of(name: &str, operator: &str) -> Self {
+        match operator {
+            "=" => Self::Equals,
+            _ if operator.starts_with(" for ") => Self::Beside,
+            _ if operator.contains([':', '=']) || operator.starts_with(" is ") || name.starts_with('-') => Self::Stated,
+            _ => Self::Beside,
+        }
+    }
+}
+
+/// Whether it opens a call, or a line that is not in a YAML block. Only a string is a value there.
+fn leads_to_code(operator: &str) -> bool {
+    operator == "(" || (operator.trim_end_matches([' ', '\t']).ends_with('\n') && !operator.contains(['|', '>']))
+}
+
 pub(super) fn find(text: &str, source: Source, found: &mut Vec<Found>) {
     let in_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     let (mut from, mut judged_to) = (0, 0);
@@ -120,29 +153,28 @@ pub(super) fn find(text: &str, source: Source, found: &mut Vec<Found>) {
         let before = text[..head.start()].trim_end_matches(in_name);
         let name = text[before.len()..head.end()].split(|c| !in_name(c)).next().unwrap_or_default();
         let (operator, kind) = (&text[before.len() + name.len()..head.end()], Name::after(before, name));
+        let (link, rest) = (Link::of(name, operator), &text[head.end()..]);
+        let is_code = rest.starts_with([':', '=']) || (leads_to_code(operator) && !rest.starts_with(['"', '\'']));
         // A value is read once, however many names lie inside it, which keeps the work linear.
-        if kind == Name::Ordinary || head.end() < judged_to || text[head.end()..].starts_with([':', '=']) {
+        if kind == Name::Ordinary || head.end() < judged_to || is_code {
             continue;
         }
         let in_query = before.ends_with(['?', '&', ';']);
-        let in_shell = value::is_constant_name(name) || name.starts_with("--") || follows_a_pair(before);
-        let setting = source.holds_settings() || (operator == "=" && (in_shell || in_query));
-        // An argument, an element or the next word may as well be another name.
-        let is_loose = !operator.contains([':', '=']) && !operator.contains("is") && !name.starts_with('-');
-        // What opens a call or the next line is code, unless it is a string or a YAML block.
-        let is_code = operator == "("
-            || (operator.trim_end_matches([' ', '\t']).ends_with('\n') && !operator.contains(['|', '>']));
-        if is_code && !text[head.end()..].starts_with(['"', '\'']) {
-            continue;
-        }
-        let (range, quoted) = value_at(text, head.end(), setting && !in_query && !is_loose);
-        let form = match (setting, quoted) {
-            _ if is_loose => Form::Bare,
-            (true, _) => Form::Setting,
-            (false, true) => Form::Quoted,
-            (false, false) => Form::Bare,
+        let setting = match link {
+            Link::Beside => false,
+            Link::Stated => source.holds_settings(),
+            Link::Equals => {
+                let in_shell = value::is_constant_name(name) || name.starts_with("--") || follows_a_pair(before);
+                source.holds_settings() || in_shell || in_query
+            }
         };
-        if !is_loose {
+        let (range, quoted) = value_at(text, head.end(), setting && !in_query);
+        let form = match link {
+            _ if setting => Form::Setting,
+            Link::Equals | Link::Stated if quoted => Form::Quoted,
+            _ => Form::Bare,
+        };
+        if link != Link::Beside {
             judged_to = range.end;
         }
         let secret = &text[range.clone()];
@@ -168,13 +200,13 @@ fn follows_a_pair(before: &str) -> bool {
 /// The value that starts at `start`, without its quotes, and whether it had any.
 fn value_at(text: &str, start: usize, whole_word: bool) -> (Range<usize>, bool) {
     let rest = &text[start..];
-    // JSON inside a string has its quotes escaped.
-    if let Some(quote) = ["\\\"", "\"", "'", "`"].into_iter().find(|quote| rest.starts_with(quote)) {
-        let inside = &rest[quote.len()..];
-        let closing = quote.chars().last().unwrap_or_default();
-        let end = inside.find([closing, '\n']).unwrap_or(inside.len());
-        let length = inside[..end].trim_end_matches(['\\', '\r']).len();
-        return (start + quote.len()..start + quote.len() + length, true);
+    // JSON inside a string has its quotes escaped, once or more.
+    let unescaped = rest.trim_start_matches('\\');
+    if let Some(quote) = unescaped.chars().next().filter(|c| "\"'`".contains(*c)) {
+        let inside = &unescaped[1..];
+        let end = inside.find([quote, '\n']).unwrap_or(inside.len());
+        let start = text.len() - inside.len();
+        return (start..start + inside[..end].trim_end_matches(['\\', '\r']).len(), true);
     }
     let ends_value = |c: char| c.is_whitespace() || "\"'`\\".contains(c) || (!whole_word && ",;&()[]{}<>".contains(c));
     let length = rest[..rest.find(ends_value).unwrap_or(rest.len())].trim_end_matches(['.', ',', ';', ')']).len();

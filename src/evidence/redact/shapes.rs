@@ -41,6 +41,7 @@ static CARRIED: LazyLock<Regex> = LazyLock::new(|| {
         | ; (?: Pwd | PWD ) = ([^\s;"'/]+)
         | :5432: [\w*-]+ : [\w*.@-]+ : (\S{4,})
         | (?: [?&] (?: sig | key ) | -Signature ) = (?<signature> [\w%+/=-]{20,} )
+        | echo \x20 (?: -n \x20 )? ["']? ([^\s"'|]{4,}) ["']? \x20? \| [^\n|]* --password-stdin
         | :AA ([\w-]{33}) \b
         | hooks\.slack\.com/services/ ([\w/]{20,})
         | /api/webhooks/ \d+ / ([\w-]{20,})"#,
