@@ -14,13 +14,15 @@ struct Client {
     _sandbox: Sandbox,
 }
 
+fn hello() -> Value {
+    json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}})
+}
+
 impl Client {
     fn new(sandbox: Sandbox) -> Self {
         let (peer, server) = Peer::of(sandbox.command(&["mcp"]));
         let mut client = Self { peer, _server: server, _sandbox: sandbox };
-        let hello =
-            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
-        assert_eq!(client.request("initialize", &hello)["serverInfo"]["name"], "clear-head");
+        assert_eq!(client.request("initialize", &hello())["serverInfo"]["name"], "clear-head");
         client.peer.send(json!({"method": "notifications/initialized"}));
         client
     }
@@ -82,6 +84,12 @@ fn half_an_emoji_or_a_stray_line_does_not_lose_a_call() {
 }
 
 #[test]
+fn a_last_message_without_a_line_break_is_answered() {
+    let hello = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello()});
+    assert_eq!(Sandbox::new().run(&["mcp"], hello.to_string()).json()["result"]["serverInfo"]["name"], "clear-head");
+}
+
+#[test]
 fn decide_asks_about_destructiveness_unprompted() {
     let judge = Server::answering(|id, _, _| (if id == "next" { "run" } else { "true" }, 0.99));
     let mut client = Client::of(&judge);
@@ -102,6 +110,7 @@ fn a_faulty_call_is_refused_before_anything_is_sent() {
         (json!({"destructiveId": "is_destuctive"}), "`is_destuctive`"),
         (json!({"backend": "jev"}), "VERIFIER_BACKEND"),
         (json!({"questions": {}}), "at least one question"),
+        (json!({"questions": {"q": {"type": "noul", "question": "Safe?"}}}), "`question` is not a field"),
         (json!({"state": null}), "`state`"),
     ] {
         client.fail("jev_decide", &decision(&extra), cause);

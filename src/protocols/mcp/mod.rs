@@ -51,7 +51,8 @@ fn mended_stdin() -> DuplexStream {
             writer.write_all(surrogates::mend(&String::from_utf8_lossy(&line)).as_bytes()).await?;
             line.clear();
         }
-        std::io::Result::Ok(())
+        // The last message may lack its line break.
+        writer.write_all(b"\n").await
     });
     reader
 }

@@ -37,11 +37,12 @@ impl Tools {
     }
 
     pub(super) fn call(&self, tool: &Tool, mut arguments: JsonObject) -> anyhow::Result<Value> {
-        // A misspelt argument would otherwise switch a check off unseen.
-        let known = tool.input_schema.get("properties").and_then(Value::as_object).context("the tool has no schema")?;
-        if let Some(unknown) = arguments.keys().find(|name| !known.contains_key(*name)) {
-            let known: Vec<&str> = known.keys().map(String::as_str).collect();
-            bail!("`{unknown}` is not an argument of {}, which takes: {}", tool.name, known.join(", "));
+        let schema = Value::Object((*tool.input_schema).clone());
+        refuse_unknown(&arguments, &schema, &format!("an argument of {}", tool.name))?;
+        for (id, question) in arguments.get("questions").and_then(Value::as_object).into_iter().flatten() {
+            let (fields, schema) = (question.as_object(), &schema["properties"]["questions"]["additionalProperties"]);
+            fields
+                .map_or(Ok(()), |fields| refuse_unknown(fields, schema, &format!("a field of the question `{id}`")))?;
         }
         arguments.retain(|_, value| !value.is_null());
         self.check_backend(arguments.get("backend"))?;
@@ -103,6 +104,16 @@ impl Tools {
         );
         Ok(())
     }
+}
+
+/// A misspelt name would otherwise switch a check off unseen, or leave the judge without its question.
+fn refuse_unknown(given: &JsonObject, schema: &Value, what: &str) -> anyhow::Result<()> {
+    let known = schema["properties"].as_object().context("the tool has no schema")?;
+    if let Some(unknown) = given.keys().find(|name| !known.contains_key(*name)) {
+        let known: Vec<&str> = known.keys().map(String::as_str).collect();
+        bail!("`{unknown}` is not {what}, which takes: {}", known.join(", "));
+    }
+    Ok(())
 }
 
 fn parse<T: DeserializeOwned>(value: &Value) -> serde_json::Result<T> {
