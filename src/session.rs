@@ -1,5 +1,7 @@
 //! What an agent read and ran, in order, whichever agent it was.
 
+use std::collections::BTreeMap;
+
 /// Stands for the command behind output that was handed in without one.
 pub const UNNAMED_COMMAND: &str = "evidence";
 
@@ -12,6 +14,15 @@ pub struct Session {
     /// The agent's working folder.
     pub cwd: Option<String>,
     pub gaps: Gaps,
+    /// Background commands, by their places among the events, with the latest of the later turns that had news of them.
+    pub later_news: BTreeMap<usize, u32>,
+}
+
+impl Session {
+    /// The latest turn in which the agent learnt what the event at `index` holds.
+    pub fn last_heard(&self, index: usize) -> u32 {
+        self.later_news.get(&index).copied().unwrap_or(self.events[index].turn)
+    }
 }
 
 /// Reasons why evidence may exist that the events do not hold.

@@ -66,7 +66,8 @@ impl Series {
     fn advance(&mut self, Moment { answer, session, unchanged }: Moment) {
         let mut events = std::mem::take(&mut self.session.events);
         events.splice(unchanged.., session.events[unchanged..].iter().cloned());
-        self.session = Session { events, turn: session.turn, cwd: session.cwd.clone(), gaps: session.gaps };
+        let (cwd, later_news) = (session.cwd.clone(), session.later_news.clone());
+        self.session = Session { events, cwd, later_news, ..*session };
         self.redactor.learn(&answer.text);
         let first_changed = self.redactor.scrub_from(&mut self.session, unchanged);
         self.memo.forget_from(first_changed);

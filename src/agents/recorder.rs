@@ -28,6 +28,7 @@ pub(super) struct Mark {
 impl Mark {
     pub(super) fn restore(self, session: &mut Session) {
         session.events.truncate(self.events);
+        session.later_news.retain(|_, turn| *turn <= self.turn);
         (session.turn, session.gaps) = (self.turn, self.gaps);
     }
 }
@@ -284,10 +285,14 @@ impl<'a> Recorder<'a> {
     /// Folds later news of a background command into its event. The first outcome that is final stands.
     pub(super) fn update_job(&mut self, job: &str, more: &str, news: Option<Outcome>) {
         let Some(&index) = self.jobs.get(job) else { return };
-        let Some(Event { kind: EventKind::Command { output, outcome, .. }, .. }) = self.session.events.get_mut(index)
+        let Some(Event { turn, kind: EventKind::Command { output, outcome, .. }, .. }) =
+            self.session.events.get_mut(index)
         else {
             return;
         };
+        if *turn < self.session.turn {
+            self.session.later_news.insert(index, self.session.turn);
+        }
         let (more, before) = (plain(more.into()), (output.len(), *outcome));
         // Some hosts repeat the output from its start each time, and some send only what is new.
         if let Some(new) = more.strip_prefix(output.trim_end()) {

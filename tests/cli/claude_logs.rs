@@ -156,6 +156,16 @@ fn a_background_command_gets_its_later_output_and_exit_code() {
 }
 
 #[test]
+fn a_poll_in_a_later_turn_renews_what_is_known_of_a_background_command() {
+    let sandbox = Sandbox::new();
+    let last_heard = |log: &Transcript| clear_head::agents::read(&log.save(&sandbox)).unwrap().session.last_heard(1);
+    let started = Transcript::new("Go.").bash("npm run dev", "Command running in background with ID: b7.").say("Up.");
+    let polled = started.prompt("And now?").tool("TaskOutput", &json!({"task_id": "b7"}), "<status>running</status>");
+    assert_eq!(last_heard(&polled.clone().prompt("Thanks.")), 2);
+    assert_eq!(last_heard(&polled.rewind_to(3).prompt("Never mind.")), 1);
+}
+
+#[test]
 fn a_long_output_is_read_from_its_side_file_even_after_a_move() {
     let sandbox = Sandbox::new();
     sandbox.write("project/session/tool-results/b1.txt", TESTS_FAIL);
