@@ -1,5 +1,7 @@
 //! The CUDA driver: candle's device on one stream, cuBLAS for products, and pinned buffers for uploads.
 
+mod staging;
+
 use std::sync::{Arc, Mutex, PoisonError};
 
 use candle_core::{
@@ -9,7 +11,7 @@ use candle_core::{
         cudarc::{
             cublas::{self, sys::cublasOperation_t, sys::cudaDataType},
             driver::{
-                CudaFunction, CudaStream, DevicePtr, HostSlice, LaunchConfig, PinnedHostSlice, PushKernelArg, result,
+                CudaFunction, CudaStream, DevicePtr, LaunchConfig, PushKernelArg, result,
                 sys::{CUdeviceptr, CUmemPool_attribute},
             },
             nvrtc::Ptx,
@@ -17,6 +19,7 @@ use candle_core::{
     },
 };
 
+use self::staging::Staging;
 use crate::{
     Bytes,
     gpu::driver::{Arg, Driver, Kernel, THREADS},
@@ -25,18 +28,14 @@ use crate::{
 const KERNELS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/kernels.fatbin"));
 /// Turing, the first generation whose tensor cores multiply bytes.
 const OLDEST_CAPABILITY: (i32, i32) = (7, 5);
-/// Pinning takes time too, so the buffers are no larger than full speed needs.
-const STAGING_BYTES: usize = 2 << 20;
-
-/// One is filled while the card reads the other.
-type Staging = [PinnedHostSlice<u8>; 2];
 
 pub(crate) struct Cuda {
     device: Device,
     candle: CudaDevice,
     stream: Arc<CudaStream>,
     kernels: Vec<CudaFunction>,
-    idle_staging: Mutex<Vec<Staging>>,
+    /// One of a pair is filled while the card reads the other.
+    idle_staging: Mutex<Vec<[Staging; 2]>>,
 }
 
 impl Cuda {
@@ -84,11 +83,9 @@ impl Cuda {
         Ok(start + (layout.start_offset() * tensor.dtype().size_in_bytes()) as CUdeviceptr)
     }
 
-    fn staging(&self) -> Result<Staging> {
+    fn staging(&self) -> Result<[Staging; 2]> {
         let idle = self.idle_staging.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        // SAFETY: `upload` reads only the part of a buffer that it has written.
-        let pinned = || unsafe { self.stream.context().alloc_pinned(STAGING_BYTES) }.w();
-        idle.map_or_else(|| Ok([pinned()?, pinned()?]), Ok)
+        idle.map_or_else(|| Ok([Staging::new(&self.stream)?, Staging::new(&self.stream)?]), Ok)
     }
 
     /// The product of `[rows, depth]` bytes with the transpose of `[outputs, depth]` bytes.
@@ -148,17 +145,10 @@ impl Driver for Cuda {
     fn upload(&self, bytes: Bytes) -> Result<Tensor> {
         let tensor = self.empty(bytes.len().into(), DType::U8)?;
         let (start, mut staging) = (self.address(&tensor)?, self.staging()?);
-        for (index, piece) in bytes.chunks(STAGING_BYTES).enumerate() {
-            let pinned = &mut staging[index % 2];
-            // This waits until the card has read what the buffer held before.
-            pinned.as_mut_slice().w()?[..piece.len()].copy_from_slice(piece);
-            // SAFETY: the piece lies inside the tensor. The guard records the copy, so that the buffer is neither
-            // reused nor freed before it ends.
-            unsafe {
-                let (staged, _guard) = pinned.stream_synced_slice(&self.stream);
-                let target = start + (index * STAGING_BYTES) as CUdeviceptr;
-                result::memcpy_htod_async(target, &staged[..piece.len()], self.stream.cu_stream()).w()?;
-            }
+        for (index, piece) in bytes.chunks(Staging::BYTES).enumerate() {
+            // SAFETY: the piece lies inside the tensor, which is freed in stream order.
+            unsafe { staging[0].send(piece, start + (index * Staging::BYTES) as CUdeviceptr)? };
+            staging.swap(0, 1);
         }
         self.idle_staging.lock().unwrap_or_else(PoisonError::into_inner).push(staging);
         Ok(tensor)

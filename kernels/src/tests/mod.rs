@@ -39,6 +39,7 @@ macro_rules! tests_on {
     ($module:ident, $backends:expr) => {
         tests_on!($module, $backends, [
             products_match_on_awkward_sizes,
+            large_matrices_arrive_whole_when_loaded_back_to_back,
             int8_survives_operands_that_line_up,
             products_survive_values_beyond_the_range_of_f16,
             a_row_does_not_depend_on_its_batch,
@@ -149,6 +150,18 @@ fn products_match_on_awkward_sizes(backend: &impl Backend) {
                 assert_close(&backend.project_gated(&x_on, &norm_on, &packed).unwrap(), &wanted, 2.0 * tolerance);
             }
         }
+    }
+}
+
+/// Each is larger than the buffers through which CUDA uploads, and nothing waits for the device between them.
+fn large_matrices_arrive_whole_when_loaded_back_to_back(backend: &impl Backend) {
+    let mut random = Random::new();
+    let (x, weights) = (random.tensor(&[1, 1024], 1.0), [(); 2].map(|()| random.tensor(&[1088, 1024], 1.0)));
+    let loaded = weights.each_ref().map(|weights| matrix(backend, Precision::F32, weights));
+    for (loaded, weights) in loaded.iter().zip(&weights) {
+        let mut sum = on(backend, &Tensor::zeros((1, 1088), DType::F32, &Device::Cpu).unwrap());
+        backend.accumulate(&mut sum, &on(backend, &x), loaded).unwrap();
+        assert_close(&sum, &times(&x, weights), 1e-5);
     }
 }
 
