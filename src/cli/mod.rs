@@ -138,11 +138,17 @@ pub fn main() -> ExitCode {
         Err(usage) if usage.use_stderr() && hook::was_meant() => Ok(hook::run(Err(usage))),
         Err(usage) => usage.exit(),
     };
-    match result {
-        Ok(exit) => ExitCode::from(exit as u8),
+    let status = match result {
+        Ok(exit) => exit as u8,
         Err(error) => {
             complain(format_args!("error: {error:#}"));
-            ExitCode::from(2)
+            2
         }
+    };
+    if cfg!(any(feature = "cuda", feature = "metal")) {
+        // A load that nobody waited for may still be inside the driver, whose exit handlers would crash or hang.
+        io::stdout().flush().ok();
+        signal_hook::low_level::exit(status.into());
     }
+    ExitCode::from(status)
 }
