@@ -5,10 +5,15 @@
 
 #include <ucontext.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+
+using std::exp, std::fabs, std::fma, std::fmax, std::log, std::min;
+inline float rsqrt(float value) { return 1.0f / std::sqrt(value); }
 
 // The linker marks out the section that holds every shared array.
 #define BLOCK_SHARED static __attribute__((section("block_shared")))
@@ -92,7 +97,12 @@ inline void run_warp(unsigned warp) {
     } while (stop == Stop::Exchange);
 }
 
+inline void check_grid(Position blocks) {
+    if (blocks.x == 0 || blocks.y == 0 || blocks.y > 65535) fail("CUDA would refuse this grid");
+}
+
 inline void run_grid(Position blocks) {
+    check_grid(blocks);
     for (unsigned index = 0; index < THREADS; index++) start_fiber(index);
     for (position.y = 0; position.y < blocks.y; position.y++) {
         for (position.x = 0; position.x < blocks.x; position.x++) {

@@ -1,10 +1,5 @@
 // Runs one launch: `program KERNEL BLOCKS_X BLOCKS_Y`, with the arguments on stdin and the outputs on stdout.
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <cmath>
 #include <map>
 #include <string>
 #include <type_traits>
@@ -12,10 +7,7 @@
 #include <vector>
 
 #include "block.h"
-
-using std::exp, std::fabs, std::fma, std::fmax, std::log, std::min;
-inline float rsqrt(float value) { return 1.0f / std::sqrt(value); }
-
+#include "guarded.h"
 #include "kernels.h"
 
 struct Argument {
@@ -25,15 +17,6 @@ struct Argument {
 };
 
 static std::vector<Argument> arguments;
-
-// Memory that ends at an unmapped page and starts far from any other, so that a stray index is a crash.
-static char* guarded(size_t size) {
-    const size_t page = sysconf(_SC_PAGESIZE), guard = 1 << 24, mapped = (size + page - 1) / page * page;
-    char* start = (char*)mmap(nullptr, mapped + 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED || mprotect(start + guard, mapped, PROT_READ | PROT_WRITE)) fail("out of memory");
-    memset(start + guard, 0xff, mapped);
-    return start + guard + mapped - size;
-}
 
 template <class Parameter> constexpr char letter_for() {
     if (std::is_pointer_v<Parameter>) return std::is_const_v<std::remove_pointer_t<Parameter>> ? 'i' : 'o';
@@ -63,15 +46,15 @@ template <class... Parameters> void bind_all(void (*function)(Parameters...)) {
 int main(int, char** words) {
     for (Argument next; fread(&next.letter, 1, 1, stdin); arguments.push_back(next)) {
         if (!fread(&next.size, sizeof next.size, 1, stdin)) fail("an argument has no length");
-        next.bytes = guarded(next.size);
+        Guarded memory(next.size);
+        memory.poison();
+        next.bytes = memory.bytes;
         if (fread(next.bytes, 1, next.size, stdin) != next.size) fail("an argument is cut short");
     }
 
 #define LISTED(name) {#name, [] { bind_all(name); }}
     std::map<std::string, void (*)()>{KERNELS}.at(words[1])();
-    block::Position blocks{(unsigned)std::stoul(words[2]), (unsigned)std::stoul(words[3])};
-    if (blocks.x == 0 || blocks.y == 0 || blocks.y > 65535) fail("CUDA would refuse this grid");
-    block::run_grid(blocks);
+    block::run_grid({(unsigned)std::stoul(words[2]), (unsigned)std::stoul(words[3])});
 
     for (const Argument& argument : arguments) {
         if (argument.letter == 'o') fwrite(argument.bytes, 1, argument.size, stdout);

@@ -22,11 +22,12 @@ use crate::{
     },
 };
 
-const STAND_INS: [(&str, &str); 4] = [
+const STAND_INS: [(&str, &str); 5] = [
     ("main.cpp", include_str!("main.cpp")),
     ("block.h", include_str!("block.h")),
-    ("cuda_fp16.h", include_str!("cuda_stand_in.h")),
-    ("metal_stdlib", include_str!("metal_stand_in.h")),
+    ("guarded.h", include_str!("guarded.h")),
+    ("cuda_fp16.h", include_str!("cuda_fp16.h")),
+    ("metal_stdlib", include_str!("metal_stdlib.h")),
 ];
 const FLAGS: &str = "-std=c++17 -O1 -fno-strict-aliasing -fsanitize=alignment,bounds,shift \
     -fsanitize-undefined-trap-on-error -Wall -Wextra -Wno-attributes -Wno-unknown-pragmas -I. main.cpp -o program";
