@@ -74,44 +74,57 @@ impl Band<'_> {
 }
 
 pub(super) fn project(kernel: impl Int8, input: Input, weights: &PackedMatrix) -> Vec<f32> {
-    let (rows, width) = (input.values.len() / weights.inputs, weights.outputs);
-    // SAFETY: the bands cover every row of every panel, each once.
-    unsafe {
-        filled(rows * width, |out| {
-            multiply(kernel, input, weights, &|band| {
-                band.each_row(
-                    kernel.simd(),
-                    #[inline(always)]
-                    |row, sums| {
-                        let cells = band.cells(out, row, width, PANEL);
-                        // With its length known, a whole panel is copied without a call.
-                        match cells.first_chunk_mut::<PANEL>() {
-                            Some(whole) => whole.write_copy_of_slice(sums),
-                            None => cells.write_copy_of_slice(&sums[..cells.len()]),
-                        };
-                    },
-                );
-            });
-        })
-    }
+    collect(
+        kernel,
+        input,
+        weights,
+        weights.outputs,
+        #[inline(always)]
+        |sums| *sums,
+    )
 }
 
 pub(super) fn gated(kernel: impl Int8, input: Input, weights: &PackedMatrix) -> Vec<f32> {
     const HALF: usize = PANEL / 2;
-    let (rows, width) = (input.values.len() / weights.inputs, weights.panels() * HALF);
-    // SAFETY: the bands cover every row of every panel, each once.
+    collect(
+        kernel,
+        input,
+        weights,
+        weights.panels() * HALF,
+        #[inline(always)]
+        |sums| {
+            let mut gated = [0.0; HALF];
+            for (i, gated) in gated.iter_mut().enumerate() {
+                *gated = math::silu(sums[i]) * sums[HALF + i];
+            }
+            gated
+        },
+    )
+}
+
+/// New rows of `width` values, to which each panel gives `N`. `finish` must be `#[inline(always)]`.
+fn collect<const N: usize>(
+    kernel: impl Int8,
+    input: Input,
+    weights: &PackedMatrix,
+    width: usize,
+    finish: impl Fn(&[f32; PANEL]) -> [f32; N] + Sync,
+) -> Vec<f32> {
+    assert_eq!(width.div_ceil(N), weights.panels());
+    // SAFETY: the bands cover every row of every panel, each once, and the panels cover the width.
     unsafe {
-        filled(rows * width, |out| {
+        filled(input.values.len() / weights.inputs * width, |out| {
             multiply(kernel, input, weights, &|band| {
                 band.each_row(
                     kernel.simd(),
                     #[inline(always)]
                     |row, sums| {
-                        let mut gated = [0.0; HALF];
-                        for (i, gated) in gated.iter_mut().enumerate() {
-                            *gated = math::silu(sums[i]) * sums[HALF + i];
-                        }
-                        band.cells(out, row, width, HALF)[..HALF].write_copy_of_slice(&gated);
+                        let (cells, values) = (band.cells(out, row, width, N), finish(sums));
+                        // With its length known, a whole panel is copied without a call.
+                        match cells.first_chunk_mut::<N>() {
+                            Some(whole) => whole.write_copy_of_slice(&values),
+                            None => cells.write_copy_of_slice(&values[..cells.len()]),
+                        };
                     },
                 );
             });

@@ -36,7 +36,8 @@ pub(in crate::cpu) trait Dot: Copy + Send + Sync {
 #[derive(Clone, Copy, Zeroable)]
 #[repr(C, align(64))]
 pub(in crate::cpu) struct Quantised {
-    quads: [[i32; ROWS]; GROUP / QUAD],
+    /// Row by row: interleaved, they would be stored with scatters, which AMD's cores run slowly.
+    quads: [[i32; GROUP / QUAD]; ROWS],
     offsets: [i32; ROWS],
     scales: [f32; ROWS],
 }
@@ -61,9 +62,7 @@ impl<D: Dot> super::Int8 for D {
         for (byte, value) in bytes.iter_mut().zip(rotated) {
             *byte = round_to_i8(value * inverse);
         }
-        for (quads, quad) in into.quads.iter_mut().zip(bytes.as_chunks::<QUAD>().0) {
-            quads[row] = bytemuck::cast(*quad);
-        }
+        into.quads[row] = bytemuck::cast(bytes);
         into.offsets[row] = -128 * bytes.iter().map(|&byte| i32::from(byte)).sum::<i32>();
         into.scales[row] = scale;
     }
@@ -86,14 +85,14 @@ fn add_product<D: Dot>(kernel: D, tile: &mut Tile, activations: &Quantised, weig
         for row in 0..ROWS {
             sums[row] = [kernel.start(activations.offsets[row]); MAX_TILE_VECTORS];
         }
-        for (quads, weights) in activations.quads.iter().zip(weights) {
+        for (quad, weights) in weights.iter().enumerate() {
             let mut loaded = [kernel.load(&weights[column(0)..]); MAX_TILE_VECTORS];
             for vector in 1..vectors {
                 loaded[vector] = kernel.load(&weights[column(vector)..]);
             }
             for row in 0..ROWS {
                 for vector in 0..vectors {
-                    sums[row][vector] = kernel.dot(sums[row][vector], loaded[vector], quads[row]);
+                    sums[row][vector] = kernel.dot(sums[row][vector], loaded[vector], activations.quads[row][quad]);
                 }
             }
         }
