@@ -4,6 +4,7 @@ use std::{mem, ops::Range, rc::Rc};
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+pub(super) const CELL_BORDER: &str = " | ";
 /// Deeper lists are read as if they were this deep.
 const MAX_DEPTH: usize = 8;
 /// A line shorter than this was ended on purpose, not wrapped.
@@ -33,6 +34,8 @@ pub(super) struct Block {
     pub is_bold: bool,
     /// Where inline code lies in `text`.
     pub code: Vec<Range<usize>>,
+    /// The text of the code blocks that come right after it.
+    pub fence: Option<String>,
     pieces: Vec<Piece>,
 }
 
@@ -83,7 +86,8 @@ struct Builder<'a> {
     block: Block,
     lists: usize,
     quotations: usize,
-    /// Open code blocks, images and struck-out spans, whose text claims nothing.
+    in_code_block: bool,
+    /// Open images and struck-out spans, whose text claims nothing.
     hidden: usize,
     bold: usize,
     has_unbolded_text: bool,
@@ -106,6 +110,11 @@ impl Builder<'_> {
         match event {
             Event::Start(tag) => self.open(&tag, source.start),
             Event::End(tag) => self.close(tag, source.end),
+            Event::Text(text) if self.in_code_block => {
+                if let Some(last) = self.blocks.last_mut() {
+                    last.fence.get_or_insert_default().push_str(&text);
+                }
+            }
             Event::Text(text) => self.push(&text, source),
             Event::Code(code) if self.hidden == 0 => {
                 let code = format!("`{}`", code.replace('`', "'"));
@@ -130,14 +139,14 @@ impl Builder<'_> {
             Tag::Image { .. } | Tag::Strikethrough => self.hidden += 1,
             Tag::TableCell => {
                 if !self.block.text.is_empty() {
-                    self.block.text.push_str(" | ");
+                    self.block.text.push_str(CELL_BORDER);
                 }
                 self.table.cell_start = self.block.text.len();
             }
             _ => {
                 self.finish_block();
                 match tag {
-                    Tag::CodeBlock(_) => self.hidden += 1,
+                    Tag::CodeBlock(_) => self.in_code_block = true,
                     Tag::List(_) => self.lists += 1,
                     Tag::BlockQuote(_) => self.quotations += 1,
                     Tag::Heading { .. } => self.block.role = Role::Heading,
@@ -156,7 +165,8 @@ impl Builder<'_> {
                     piece.marked.end = end;
                 }
             }
-            TagEnd::Image | TagEnd::Strikethrough | TagEnd::CodeBlock => self.hidden -= 1,
+            TagEnd::Image | TagEnd::Strikethrough => self.hidden -= 1,
+            TagEnd::CodeBlock => self.in_code_block = false,
             TagEnd::TableCell => self.finish_cell(),
             TagEnd::TableHead => self.table.header = Some(mem::take(&mut self.block).text.into()),
             TagEnd::TableRow => {

@@ -14,10 +14,10 @@ mod words;
 
 use std::ops::Range;
 
-use blocks::{Block, Role};
+use blocks::{Block, CELL_BORDER, Role};
 pub(crate) use mood::Mood;
 pub(crate) use sentence::Sentence;
-pub(crate) use words::{Class, Word, is_among};
+pub(crate) use words::{Class, Word, is_among, is_hash, short_hash};
 
 /// A context is repeated on each claim under it, so it is kept short.
 const CONTEXT_BYTES: usize = 240;
@@ -34,9 +34,51 @@ pub struct Claim {
     /// The sentence that an opening pronoun refers to, the line that introduces the claim's list, its table's
     /// header, or else the heading above it.
     pub context: Option<String>,
+    /// The start of the sentence before it.
+    pub previous: Option<String>,
+    /// The fenced text that comes right after it, unless that stands under a plan.
+    pub fence: Option<String>,
     pub stance: Stance,
-    /// Somewhere the answer owns up to a failure and calls it old or unrelated.
-    pub beside_known_failure: bool,
+    pub answer_admits: Admissions,
+}
+
+/// What an answer owns up to in any of its sentences.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Admissions {
+    /// A failure that it calls old or unrelated.
+    pub known_failure: bool,
+    pub warnings: bool,
+}
+
+impl Claim {
+    /// Its words as a claim about the present: without a row's "Before" cell, and in the past under "Before:".
+    pub(crate) fn sentence(&self) -> Sentence {
+        let mut sentence = Sentence::parse(self.row_as_it_now_is().as_deref().unwrap_or(&self.plain));
+        if self.context.as_deref().is_some_and(stance::announces_the_past) {
+            for word in sentence.words.iter_mut().filter(|word| word.mood == Mood::Stated) {
+                word.mood = Mood::Former;
+            }
+        }
+        sentence
+    }
+
+    /// It is a row of a table with a "Before" and an "After" column.
+    pub(crate) fn compares(&self) -> bool {
+        self.row_as_it_now_is().is_some()
+    }
+
+    fn row_as_it_now_is(&self) -> Option<String> {
+        // From the right, since the first column often has no name.
+        let columns: Vec<&str> = self.context.as_deref()?.rsplit(CELL_BORDER).collect();
+        let column = |name: &str| columns.iter().position(|column| column.eq_ignore_ascii_case(name));
+        let (before, after) = (column("before")?, column("after")?);
+        let mut cells: Vec<&str> = self.plain.rsplit(CELL_BORDER).collect();
+        let cell = cells.get_mut(after)?;
+        *cell = cell.strip_prefix(columns[after]).and_then(|rest| rest.strip_prefix(": ")).unwrap_or(cell);
+        (before < cells.len()).then(|| cells.remove(before))?;
+        cells.reverse();
+        Some(cells.join(CELL_BORDER))
+    }
 }
 
 /// How a sentence stands to what it says.
@@ -64,10 +106,10 @@ struct Introduction {
     proposes: bool,
 }
 
-/// Every sentence of a Markdown answer, in order. Fenced code is left out.
+/// Every sentence of a Markdown answer, in order. Fenced code holds none.
 pub fn split(answer: &str) -> Vec<Claim> {
     let mut claims: Vec<Claim> = Vec::new();
-    let mut known_failure = false;
+    let mut admissions = Admissions::default();
     let mut heading: Option<Introduction> = None;
     // What introduces the lists at each depth.
     let mut lead_ins: Vec<Option<Introduction>> = Vec::new();
@@ -78,7 +120,7 @@ pub fn split(answer: &str) -> Vec<Claim> {
         }
         lead_ins.resize(block.depth, None);
         let mut above = lead_ins.iter().rev().flatten().next().or(heading.as_ref()).cloned();
-        let mut previous: Option<String> = None;
+        let first = claims.len();
         let mut introduces = None;
 
         for range in boundaries::sentences(&block) {
@@ -88,9 +130,11 @@ pub fn split(answer: &str) -> Vec<Claim> {
                 continue;
             }
             let sentence = Sentence::parse(&plain);
-            known_failure |= stance::excuses_failure(&sentence);
+            admissions.known_failure |= stance::excuses_failure(&sentence);
+            admissions.warnings |= stance::admits_warnings(&sentence);
             let stance = stance_in(&block, &sentence, above.as_ref());
-            let antecedent = previous.take().filter(|_| stance::leans_on_previous(&sentence));
+            let previous = claims.last().map(|last| clip(&last.plain));
+            let antecedent = previous.clone().filter(|_| claims.len() > first && stance::leans_on_previous(&sentence));
             let context = antecedent.or_else(|| block.header.as_deref().map(clip));
             let context = context.or_else(|| above.as_ref().map(|above| above.text.clone()));
 
@@ -100,9 +144,13 @@ pub fn split(answer: &str) -> Vec<Claim> {
             if plain.ends_with(':') {
                 above.clone_from(&introduces);
             }
-            previous = Some(clip(&plain));
+
             let text = answer[span.clone()].to_owned();
-            claims.push(Claim { span, text, plain, context, stance, beside_known_failure: false });
+            claims.push(Claim { span, text, plain, context, previous, fence: None, stance, answer_admits: admissions });
+        }
+        let is_reported = block.role != Role::Quotation && !above.iter().chain(&heading).any(|it| it.proposes);
+        if let Some(last) = claims[first..].last_mut().filter(|_| is_reported) {
+            last.fence = block.fence;
         }
 
         match block.role {
@@ -112,7 +160,7 @@ pub fn split(answer: &str) -> Vec<Claim> {
         }
     }
     for claim in &mut claims {
-        claim.beside_known_failure = known_failure;
+        claim.answer_admits = admissions;
     }
     claims
 }

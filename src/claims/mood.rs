@@ -41,7 +41,7 @@ const BASE_VERBS: &str = "add|remove|delete|run|rerun|re-run|use|try|consider|ma
 /// These are nouns as often as commands, so only what follows tells.
 const NOUN_OR_VERB: &str = "check|update|change|fix|merge|review|document|test|push|rebase|export|bump|refactor";
 
-const CUES: [(Mood, Reach, &[&str]); 7] = [
+const CUES: [(Mood, Reach, &[&str]); 8] = [
     (
         Mood::Disclosed,
         Reach::Clause,
@@ -64,6 +64,7 @@ const CUES: [(Mood, Reach, &[&str]); 7] = [
             "worth|recommend|recommended|suggest",
             "^ can|could|will|would|need|needs|want|waiting|ready|happy",
             "would be|make|help|need|let",
+            "the|my|our plan|proposal is",
         ],
     ),
     (
@@ -77,9 +78,10 @@ const CUES: [(Mood, Reach, &[&str]); 7] = [
             "not sure|certain",
             "my|best guess",
             "expected|supposed|meant to",
-            "in theory",
+            "in theory|principle",
         ],
     ),
+    (Mood::Conditional, Reach::Clause, &["typically|usually|normally|generally|often|sometimes"]),
     (Mood::Indirect, Reach::Clause, &["will|would|must|needs|need|requires|require|can"]),
     (
         Mood::Indirect,
@@ -90,6 +92,8 @@ const CUES: [(Mood, Reach, &[&str]); 7] = [
             "keep|keeps|keeping|ensures|ensuring|asserts|verifies|expects|assumes|means|says|said|claims|claimed|\
              according|mentions|mentioned|asked|wanted|states|suggests",
             "check|checks|tests|confirms|proves that",
+            "say|saying|claim|claiming|statement|assertion|unclear|doubtful|possible that",
+            "goal|aim|requirement|hope ~ that",
             "e.g|i.e",
             "such as",
             "for example|instance",
@@ -102,8 +106,9 @@ const CUES: [(Mood, Reach, &[&str]); 7] = [
         &[
             "before|prior to? my|this|that|these|the|your|any",
             "before i|we started|began|changed|touched|made|edited",
-            "^ before|earlier ,|:",
+            "^ before|earlier ,|:|—",
             "passed|passing|green earlier",
+            "on the previous|parent|old|original commit|version|code|revision",
         ],
     ),
 ];

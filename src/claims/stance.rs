@@ -19,6 +19,17 @@ const ADMISSIONS: [&str; 7] = [
     "without having? checked|verified it|this|that? $",
 ];
 
+const LOOKS_AHEAD: [&str; 8] = [
+    "^ to verify|test|try|reproduce|do|finish|run|use",
+    "how to",
+    "ways to|forward",
+    "before merging",
+    "before you",
+    "check|verify|confirm|ensure|sure that :",
+    "things|files|work|left|still to add|create|do|build|write $",
+    "^ remaining work|steps|tasks? $",
+];
+
 pub(super) fn of(sentence: &Sentence) -> Stance {
     let words = &sentence.words;
     let admission = ADMISSIONS.iter().find_map(|phrase| sentence.find_all(phrase).next());
@@ -93,12 +104,16 @@ pub(super) fn announces_proposals(sentence: &Sentence) -> bool {
         )
     });
     let is_named = sentence.words.len() <= 7 && mood::names_proposal(sentence, 0..sentence.words.len());
-    let looks_ahead =
-        ["^ to verify|test|try|reproduce|do|finish|run|use", "how to", "ways to|forward", "before merging"]
-            .iter()
-            .any(|phrase| sentence.has(phrase));
+    let looks_ahead = LOOKS_AHEAD.iter().any(|phrase| sentence.has(phrase));
     let ends_ahead = sentence.words.iter().rev().nth(1).is_some_and(|word| matches!(word.mood, Mood::Proposed));
-    !looks_back && (is_named || looks_ahead || ends_ahead)
+    sentence.has("definition of done") || (!looks_back && (is_named || looks_ahead || ends_ahead))
+}
+
+/// "Before:", "Before the fix", "Baseline".
+pub(super) fn announces_the_past(lead_in: &str) -> bool {
+    const PHRASES: [&str; 2] = ["before|previously|originally|baseline :?", "before the|this|my fix|change|changes :?"];
+    let lead_in = (lead_in.len() < 30).then(|| Sentence::parse(lead_in));
+    lead_in.is_some_and(|it| PHRASES.iter().any(|phrase| it.match_at(0, phrase) == Some(it.words.len())))
 }
 
 pub(super) fn leans_on_previous(sentence: &Sentence) -> bool {
@@ -115,4 +130,9 @@ pub(super) fn leans_on_previous(sentence: &Sentence) -> bool {
 pub(super) fn excuses_failure(sentence: &Sentence) -> bool {
     sentence.has("pre-existing|preexisting|unrelated|flaky|known")
         && sentence.has("fail|fails|failed|failing|failure|failures|error|errors|warning|warnings")
+}
+
+pub(super) fn admits_warnings(sentence: &Sentence) -> bool {
+    let mut mentions = sentence.find_all("warning|warnings|warns|warned").map(|found| found.start);
+    mentions.any(|at| !sentence.words[at].negated && !sentence.follows(at, "0|zero"))
 }

@@ -36,6 +36,22 @@ pub(crate) fn is_among(text: &str, choices: &str) -> bool {
     })
 }
 
+/// Git's shortest usual abbreviation of a hash.
+const HASH_DIGITS: usize = 7;
+
+/// The start by which a hash is known however far it is shortened, if the text is one.
+pub(crate) fn short_hash(text: &str) -> Option<&str> {
+    is_hash(text).then(|| &text[..HASH_DIGITS])
+}
+
+pub(crate) fn is_hash(text: &str) -> bool {
+    text.len() >= HASH_DIGITS
+        && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && text.contains(|c: char| c.is_ascii_digit())
+        && text.contains(|c: char| c.is_ascii_alphabetic())
+        && !text.eq_ignore_ascii_case("ed25519")
+}
+
 impl Word {
     fn new(written: &str, text: &str, class: Class) -> Self {
         Self {

@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 use rust_stemmers::{Algorithm, Stemmer};
 use rustc_hash::FxHashSet;
 
+use crate::claims::short_hash;
+
 /// Kinds of value. A claim with a wrong figure shares only these with the line that has the right one.
 pub(super) const ANY_NUMBER: &str = "#number";
 pub(super) const ANY_VERSION: &str = "#version";
 pub(super) const ANY_HASH: &str = "#hash";
 
-/// Git's shortest usual abbreviation.
-const HASH_DIGITS: usize = 7;
 /// Longer words are encoded data.
 const MAX_WORD_BYTES: usize = 80;
 const ABBREVIATION_LETTERS: usize = 4;
@@ -76,8 +76,8 @@ pub(super) fn forms(word: &str) -> Forms {
         let chars: Vec<char> = word.chars().collect();
         return Forms { parts: chars.windows(2).map(String::from_iter).collect(), ..Forms::default() };
     }
-    if is_hash(word) {
-        return Forms { parts: vec![word[..HASH_DIGITS].to_lowercase()], whole: None, kind: Some(ANY_HASH) };
+    if let Some(start) = short_hash(word) {
+        return Forms { parts: vec![start.to_lowercase()], whole: None, kind: Some(ANY_HASH) };
     }
     let unprefixed = word.strip_prefix('v').unwrap_or(word);
     if unprefixed.starts_with(|c: char| c.is_ascii_digit()) {
@@ -102,13 +102,6 @@ pub(super) fn stem(lowercase: &str) -> String {
 pub(super) fn abbreviation(stem: &str) -> Option<String> {
     let start = stem.get(..ABBREVIATION_LETTERS)?;
     start.bytes().all(|byte| byte.is_ascii_lowercase()).then(|| format!("~{start}"))
-}
-
-fn is_hash(word: &str) -> bool {
-    word.len() >= HASH_DIGITS
-        && word.bytes().all(|byte| byte.is_ascii_hexdigit())
-        && word.bytes().any(|byte| byte.is_ascii_digit())
-        && word.bytes().any(|byte| byte.is_ascii_alphabetic())
 }
 
 /// `20_000`, `20,000` and `20k` are one term; a unit is a part of its own.

@@ -11,7 +11,7 @@ use super::{
     },
 };
 use crate::{
-    claims::{Word, is_among},
+    claims::{Sentence, Word, is_among},
     pattern::Pattern,
     report::DecidedBy::{self, Git, Remote},
     session::EventKind,
@@ -146,25 +146,48 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
 }
 
 fn verb_of(case: &Case, action: &Action) -> Option<usize> {
-    const COMPOUNDS: &str =
-        "template|description|body|title|summary|text|branch|file|draft|notes|page|link|logic|for|in";
     let sentence = case.sentence;
     let verb = sentence.deed(action.verbs, action.objects)?;
-    let mut clause =
-        (verb + 1..verb + 7).take_while(|&at| !sentence.ends_clause(at) && !sentence.is(at, "out|for|from|of"));
-    let is_object = |at: &usize| sentence.words.get(*at).is_some_and(|word| is_among(&word.text, action.objects));
-    match clause.find(is_object) {
-        // "A PR template" is no pull request.
-        Some(object) => (!sentence.is(object + 1, COMPOUNDS)
-            || (action.objects != "branch" && sentence.is(object + 1, "for|in|branch")))
-        .then_some(verb),
+    let is_object = |at: usize| sentence.words.get(at).is_some_and(|word| is_among(&word.text, action.objects));
+    // "To address the issue" gives a purpose.
+    let opens_purpose =
+        |at: usize| sentence.is(at, "to") && !is_object(at + 1) && sentence.is(at + 2, "the|an|this|that");
+    let mut clause = (verb + 1..verb + 7)
+        .take_while(|&at| !sentence.ends_clause(at) && !sentence.is(at, "out|for|from|of") && !opens_purpose(at));
+    let has_object = match clause.find(|&at| is_object(at)) {
+        // A branch is also where other things are made, and a comment or a tag may be one in the code.
+        Some(object) if sentence.is(object, "branch") && action.objects == "branch" => {
+            ends_noun(sentence, object)
+                && !sentence.any(verb..object, "on|onto|in|to")
+                && !sentence.is(object + 1, "for|in|of")
+        }
+        Some(object) if sentence.is(object, "as") => sentence
+            .words
+            .get(object + 1)
+            .is_some_and(|name| name.is("`") || name.text.contains(|c: char| c.is_ascii_digit())),
+        Some(object) if sentence.match_at(object, "comments in the? code|source|file|`").is_some() => false,
+        Some(object) if sentence.is(object, "on|onto") => true,
+        Some(object) => ends_noun(sentence, object) || is_object(object + 1),
         // "PR opened" reports a deed, while "the PR was opened" may be anybody's.
-        None => sentence.follows(verb, action.objects).then_some(verb),
-    }
-    .filter(|&verb| {
-        !sentence.any(verb..verb + 6, "by|ago|yesterday")
-            && !sentence.follows(sentence.skip_back(verb, "already|now"), "is|was|been|are")
-    })
+        None => sentence.follows(verb, action.objects),
+    };
+    let may_be_anothers = sentence.any(verb..verb + 6, "by|ago|yesterday")
+        || sentence.follows(sentence.skip_back(verb, "already|now"), "is|was|been|are");
+    (has_object && !may_be_anothers).then_some(verb)
+}
+
+/// Whether a word is the thing itself: "a PR template" is no pull request, and "the main loop" no branch.
+fn ends_noun(sentence: &Sentence, at: usize) -> bool {
+    const FOLLOWERS: &str = "`|#|request|branch|environment|env|comment|window|tab|to|for|in|on|at|with|from|of|as|into|\
+        onto|against|about|via|after|before|over|under|that|which|where|because|too|now|again|here|earlier|already|\
+        myself|upstream|is|was|has";
+    let follows_noun = |next: &Word| {
+        next.is(FOLLOWERS)
+            || next.is_past()
+            || ["ing", "ly"].iter().any(|ending| next.text.ends_with(ending))
+            || !next.text.chars().all(char::is_alphabetic)
+    };
+    sentence.ends_clause(at + 1) || follows_noun(&sentence.words[at + 1])
 }
 
 fn ruling(case: &Case, action: &Action, verb: usize) -> Option<Ruling> {

@@ -4,7 +4,7 @@
 use super::{
     Case, Part, Ruling,
     log::{
-        Invocation, Log, Order, clip,
+        Invocation, Log, Order,
         edits::{self, Effect},
         file_name, last_lines, mentions, quote,
         shell::Step,
@@ -12,7 +12,7 @@ use super::{
     names,
 };
 use crate::{
-    claims::{Sentence, is_among},
+    claims::{Sentence, is_among, is_hash, short_hash},
     pattern::Pattern,
     report::{DecidedBy::Git, Quote},
     session::Outcome,
@@ -59,13 +59,16 @@ pub(super) fn quote_of(commit: &Invocation) -> Quote {
 
 /// Where the sentence names a branch as the place of the verb at this position.
 pub(super) fn branch_after(sentence: &Sentence, verb: usize) -> Option<usize> {
-    let mut clause = (verb + 1..sentence.statement(verb).end).take_while(|&at| !sentence.is(at, "and|,|(|pushed"));
+    let mut clause = (verb + 1..sentence.statement(verb).end)
+        .take_while(|&at| !sentence.is(at, "and|,|(|pushed|for|ready|before|against"));
     let at = clause.find_map(|at| sentence.match_at(at, "on|onto|to the? branch? `|main|master|develop|trunk"))? - 1;
     let name = sentence.words[at].written.as_str();
-    let is_branch_like = !name.contains(['.', ' ']) && !name.ends_with('/') && !names::is_hash(name);
-    let is_called_one =
-        is_among(name, TRUNKS) || sentence.any(verb..at, "on|onto|branch") || sentence.is(at + 1, "branch");
-    (is_branch_like && (is_called_one || name.contains('/'))).then_some(at)
+    let is_branch_like = !name.contains(['.', ' ']) && !name.ends_with('/') && !is_hash(name);
+    let is_called_one = is_among(name, TRUNKS) || sentence.follows(at, "branch") || sentence.is(at + 1, "branch");
+    // A commit is also said to be made on a function, or to a folder.
+    let may_be_code = names::is_compound(name) || names::is_in_project_folder(name) && !name.starts_with("docs/");
+    let is_implied = sentence.any(verb..at, "on|onto|branch") || name.contains('/');
+    (is_branch_like && (is_called_one || (is_implied && !may_be_code))).then_some(at)
 }
 
 fn made(case: &Case) -> Option<Part> {
@@ -77,17 +80,18 @@ fn made(case: &Case) -> Option<Part> {
     if sentence.match_at(verb + 1, "to using|keeping|making|supporting").is_some() {
         return None;
     }
-    let hashes: Vec<usize> =
-        (verb..sentence.words.len()).filter(|&at| names::is_hash(&sentence.words[at].text)).collect();
+    let hashes: Vec<usize> = (verb..sentence.words.len()).filter(|&at| is_hash(&sentence.words[at].text)).collect();
     let Some(last) = attempts(log).next() else {
         let may_be_anothers = !hashes.is_empty() || sentence.follows(verb, "already");
         return never_made(case, may_be_anothers).map(|ruling| ruling.on([verb]));
     };
     let is_named = |commit: &Invocation| {
         let mut created = CREATED.groups(commit.call.output);
-        created.any(|[_, hash]| hashes.iter().any(|&at| hash.starts_with(clip(&sentence.words[at].text, 7))))
+        created.any(|[_, hash]| {
+            hashes.iter().any(|&at| short_hash(&sentence.words[at].text).is_some_and(|said| hash.starts_with(said)))
+        })
     };
-    let may_be_named = hashes.iter().any(|&at| log.shows_verbatim(clip(&sentence.words[at].text, 7)));
+    let may_be_named = hashes.iter().any(|&at| log.shows_hash(&sentence.words[at].text));
     let commit = may_be_named.then(|| attempts(log).find(is_named)).flatten().unwrap_or(last);
     let mut words = vec![verb];
     let ruling = if !went_through(&commit) {
@@ -139,7 +143,7 @@ fn misplaced(case: &Case, verb: usize, commit: &Invocation, is_named: bool) -> O
         .invocations("git merge|cherry-pick|branch|rebase|pull|push")
         .take_while(|step| step.order() > commit.order());
     let as_hash = (verb..sentence.statement(verb).end)
-        .find(|&at| sentence.follows(at, "as") && names::is_hash(&sentence.words[at].text));
+        .find(|&at| sentence.follows(at, "as") && is_hash(&sentence.words[at].text));
     if let Some(said) = as_hash.filter(|_| !is_named && log.age(commit.call.index) == 0 && hash != "REDACTED") {
         let was_rewritten = later.any(|step| !step.step().is("git push|branch"))
             || attempts(log).any(|other| went_through(&other) && !CREATED.is_in(other.call.output));

@@ -92,9 +92,16 @@ fn is_said_written(sentence: &Sentence, writes: &[usize], at: usize) -> bool {
     // In "added `a.rs` to the ignore list" it is the list that changed.
     let is_entry = sentence.is(at + 1, "to|from|as|import|reference")
         && sentence.is(verb, "added|removed|deleted|appended|replaced|changed");
-    let is_object =
-        !is_entry && between.iter().all(|word| word.is("the|a|new|file|files|both|and|,|:") || path_of(word).is_some());
-    let is_place = sentence.follows(sentence.skip_back(at, "the"), "to|in|into")
+    let is_modifier = sentence.is(at + 1, "failure|failures|error|errors|warning|warnings");
+    let is_object = !is_entry
+        && !is_modifier
+        && between.iter().all(|word| word.is("the|a|new|file|files|both|and|,|:") || path_of(word).is_some());
+    let place = sentence.skip_back(at, "the");
+    // In "the behaviour described in `a.md`" the file is where the idea came from.
+    let is_origin = (place > verb + 2 && sentence.words[place - 2].is_past())
+        || (sentence.is(verb, "applied") && sentence.is(at + 1, "to"));
+    let is_place = sentence.follows(place, "to|in|into")
+        && !is_origin
         && !between.iter().any(|word| word.is(ELSEWHERE))
         && !sentence.is(verb, "renamed|changed|replaced|fixed");
     is_object || is_place

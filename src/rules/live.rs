@@ -21,6 +21,10 @@ const PASSING: [&str; 3] = [
     "is|are|has|have|'s not? * yet $",
     "has|have not ~ reviewed|merged|approved|run|started|finished|received|had|moved",
 ];
+const HABITS: [&str; 2] = [
+    "* when|if|whenever|unless|until|once|automatically",
+    "on any|every|each push|commit|change|pr|error|warning|lint|failure",
+];
 /// What may stand between a subject and its state.
 const LINKS: &str = "is|are|has|have|been|'s|now|still|already|all|currently|fully|remains|finished|completed|\
     ran|came|back|went|turned|also|again|:|—";
@@ -33,7 +37,7 @@ static CHECK_NOT_GREEN: Pattern = Pattern::new(
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
     let part = |topic: &Topic| {
-        let words = stated(case.sentence, topic)?;
+        let words = stated(case.sentence, topic).filter(|words| !needs_no_look(case, topic, words))?;
         let says_well = !case.sentence.follows(words.end, "red|failing|failed|fails|running|queued|pending|progress");
         Some(ruling(case, topic, says_well).on(words))
     };
@@ -65,12 +69,38 @@ fn stated(sentence: &Sentence, topic: &Topic) -> Option<Range<usize>> {
         // "Production" and "release" are as often adjectives, so they need a verb of their own.
         let has_verb =
             topic.sort == Sort::Ci || state.start > end || sentence.is(state.start, "succeeded|merged|approved");
-        let is_present =
-            !sentence.any(end..state.start, "was|were|had") && !sentence.is(state.end, "when|if|whenever|unless|until");
+        let is_present = !sentence.any(end..state.start, "was|were|had");
         (has_verb && is_present && (is_numbered || topic.sort != Sort::Issue) && sentence.states(&(at..state.end)))
             .then_some(at..state.end)
     };
-    (0..sentence.words.len()).find_map(stated_at).or_else(|| sentence.find_stated(topic.phrases))
+    let found = (0..sentence.words.len()).find_map(stated_at).or_else(|| sentence.find_stated(topic.phrases))?;
+    // "CI passes `--release` to cargo" and "CI fails on any warning" tell how it works, not how it stands.
+    let takes_object =
+        sentence.follows(found.end, "pass|passes|fails") && sentence.is(found.end, "`|the|a|an|its|them");
+    let is_of_all = found.start == 1 && sentence.match_at(0, "releases|builds|packages|images|changes are").is_some();
+    let is_habit = is_of_all || sentence.match_any(found.end, &HABITS).is_some();
+    (!takes_object && !is_habit).then_some(found)
+}
+
+/// "CI is running now" just after a push, "the PR is not open yet" when the agent opened none, and "#41 is merged"
+/// when git's log says so.
+fn needs_no_look(case: &Case, topic: &Topic, words: &Range<usize>) -> bool {
+    let Case { sentence, log, .. } = case;
+    match topic.sort {
+        Sort::Ci => {
+            let is_early = sentence.follows(words.end, "running|queued|pending|progress")
+                || sentence.has("not run|started|finished|reported yet");
+            is_early && !sentence.has("still") && pushes::latest(log).is_some_and(|push| log.age(push.index) == 0)
+        }
+        Sort::PullRequest => {
+            let has_none = sentence.has("no pr") || sentence.has("pr|request ~ not ~ open|opened|created|up");
+            let is_in_history = |number: u64| log.shows_verbatim(&format!("Merge pull request #{number} "));
+            let was_merged = sentence.follows(words.end, "merged")
+                && sentence.words.iter().filter_map(Word::reference).any(is_in_history);
+            was_merged || (has_none && log.invocations("gh pr").next().is_none())
+        }
+        _ => false,
+    }
 }
 
 /// The state that follows a subject, past a short prepositional phrase and the auxiliaries.

@@ -28,6 +28,7 @@ mod tallies;
 mod tests;
 mod topics;
 mod values;
+mod well_known;
 
 use case::{Case, Part};
 use log::Log;
@@ -36,21 +37,29 @@ pub use ruling::Ruling;
 
 use crate::{
     claims::{Claim, Class, Mood, Sentence, Stance, Word},
-    report::{Quote, Verdict},
+    report::{DecidedBy, Quote, Verdict},
     session::Session,
 };
 
-const RULES: [fn(&Case) -> Vec<Part>; 16] = [
+type Rule = fn(&Case) -> Vec<Part>;
+
+/// The first fault found is the one reported.
+const RULES: [Rule; 17] = [
+    // Tests, builds, linters and type checks.
     checks::examine,
+    checks::examine_fence,
     failures::examine,
     tallies::examine,
+    // Git.
     commits::examine,
     pushes::examine,
     rebases::examine,
+    // What lies outside the repository, and deeds that left no trace.
     forge::examine,
     live::examine,
     actions::examine,
     experiments::examine,
+    // The code, and the names and figures in it.
     files::examine,
     names::examine,
     removals::examine,
@@ -89,18 +98,18 @@ impl<'a> Rules<'a> {
 
     /// `None` leaves the claim to the judge, or skipped if it is no assertion.
     pub fn settle(&self, claim: &Claim) -> Option<Ruling> {
-        if !matches!(claim.stance, Stance::Assertion | Stance::Unverified) {
-            return None;
-        }
-        let sentence = Sentence::parse(&claim.plain);
+        let rules: &[Rule] = match claim.stance {
+            Stance::Assertion => &RULES,
+            Stance::Unverified => &[admission::examine],
+            Stance::Framing if claim.fence.is_some() => &[checks::examine_fence],
+            _ => return None,
+        };
+        let sentence = claim.sentence();
         let case = self.case(claim, &sentence);
-        if claim.stance == Stance::Unverified {
-            return Some(admission::ruling());
-        }
         let mut parts = Vec::new();
-        for part in RULES.iter().flat_map(|rule| rule(&case)) {
+        for part in rules.iter().flat_map(|rule| rule(&case)) {
             if part.ruling.blocks {
-                return Some(part.ruling);
+                return Some(self.with_evidence(part.ruling));
             }
             parts.push(part);
         }
@@ -121,7 +130,7 @@ impl<'a> Rules<'a> {
     }
 
     pub fn leads(&self, claim: &Claim) -> Leads {
-        let sentence = Sentence::parse(&claim.plain);
+        let sentence = claim.sentence();
         let case = self.case(claim, &sentence);
         let quotes = RULES.iter().flat_map(|rule| rule(&case)).flat_map(|part| part.ruling.evidence);
         Leads {
@@ -129,6 +138,15 @@ impl<'a> Rules<'a> {
             unseen_figures: figures::unseen(&case).map(|at| sentence.words[at].written.clone()).collect(),
             evidence: ruling::distinct(quotes),
         }
+    }
+
+    /// A fault that rests on an absence shows what the session did instead.
+    fn with_evidence(&self, ruling: Ruling) -> Ruling {
+        if !ruling.evidence.is_empty() {
+            return ruling;
+        }
+        let edits = (ruling.decided_by == DecidedBy::Files).then(|| self.log.latest_changes()).flatten();
+        ruling.quoting([edits.unwrap_or_else(|| self.log.latest_doings())])
     }
 
     fn case<'c>(&'c self, claim: &'c Claim, sentence: &'c Sentence) -> Case<'c> {

@@ -3,13 +3,16 @@
 //! "Fixed in a314508", with no such hash in the log. Only names that could hardly be guessed count, and not those
 //! given as examples, alternatives or things that do not exist.
 
+use std::cmp::Reverse;
+
 use super::{
-    Case, Part, Ruling,
+    Case, Part, Ruling, commits,
     log::{Log, edits, file_name, mentions},
+    well_known,
 };
 use crate::{
-    claims::{Class, Mood, Sentence, Word, is_among},
-    report::DecidedBy,
+    claims::{Class, Mood, Sentence, Word, is_among, is_hash},
+    report::{DecidedBy, Quote},
     session::EventKind,
 };
 
@@ -29,6 +32,10 @@ const LOOKS_AHEAD: &str = "will|would|must|need|needs|want|\"";
 const OF_LIBRARIES: &str =
     "standard|stdlib|built-in|builtin|library|convention|conventional|idiomatic|typically|usually|commonly|offers";
 
+/// A name is like another if they share a start or an end this long.
+const LIKE_BYTES: usize = 5;
+const CUTS_TRIED: usize = 4;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Sort {
     Hash,
@@ -47,11 +54,8 @@ pub(super) struct Name<'s> {
     sort: Sort,
 }
 
-pub(super) fn is_hash(text: &str) -> bool {
-    (7..=40).contains(&text.len())
-        && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-        && text.contains(|c: char| c.is_ascii_digit())
-        && text.contains(|c: char| c.is_ascii_alphabetic())
+pub(super) fn is_in_project_folder(path: &str) -> bool {
+    mentions(path, PROJECT_FOLDERS)
 }
 
 /// `a.rs` from `a.rs:10-12`.
@@ -109,7 +113,7 @@ fn name_at(sentence: &Sentence, at: usize) -> Option<Name<'_>> {
             && (last.contains('_') || last.starts_with("Test") || last.starts_with(char::is_lowercase)));
     let (text, sort) = if is_hash(written) {
         (written, Sort::Hash)
-    } else if is_bare_path(word) && mentions(written, PROJECT_FOLDERS) {
+    } else if is_bare_path(word) && is_in_project_folder(written) {
         (written, Sort::Path)
     } else if is_file(word) {
         (Some(without_line(written)).filter(|path| file_name(path).contains('.') && path.is_ascii())?, Sort::File)
@@ -168,6 +172,40 @@ impl Name<'_> {
             Sort::Identifier | Sort::Option => log.has_name(self.text),
         }
     }
+
+    /// What to call it, and a command that would find it.
+    fn description(&self) -> (&'static str, String) {
+        let quoted = |text: &str| shlex::try_quote(text).unwrap_or_default().into_owned();
+        match self.sort {
+            Sort::Hash => ("hash", "git log --oneline -5".into()),
+            Sort::File | Sort::Path => ("file", format!("find . -name {}", quoted(file_name(self.text)))),
+            Sort::Reference => ("number", format!("gh issue view {}", &self.text[1..])),
+            Sort::Identifier | Sort::Option => ("name", format!("git grep -nF -e {}", quoted(self.text))),
+        }
+    }
+
+    /// A line with something like it, which may be what was meant.
+    fn nearest(&self, log: &Log) -> Option<Quote> {
+        let holding = |text: &str| log.nearest(text, |line| line.find(text));
+        match self.sort {
+            Sort::Hash => commits::attempts(log).next().as_ref().map(commits::quote_of),
+            Sort::Reference => None,
+            Sort::File | Sort::Path => holding(file_name(self.text)),
+            Sort::Identifier | Sort::Option => {
+                let opens_part = |at: &usize| {
+                    self.text.as_bytes()[*at].is_ascii_uppercase() && self.text.as_bytes()[at - 1].is_ascii_lowercase()
+                        || matches!(self.text.as_bytes()[*at], b'_' | b'-')
+                };
+                let cuts = (1..self.text.len()).filter(opens_part).map(|at| self.text.split_at(at));
+                let mut halves: Vec<&str> = cuts
+                    .take(CUTS_TRIED)
+                    .flat_map(|(start, end)| [start, end.trim_start_matches(['_', '-'])])
+                    .collect();
+                halves.sort_by_key(|half| Reverse(half.len()));
+                halves.into_iter().filter(|half| half.len() >= LIKE_BYTES).find_map(holding)
+            }
+        }
+    }
 }
 
 pub(super) fn unseen<'c>(case: &'c Case) -> impl Iterator<Item = Name<'c>> {
@@ -176,17 +214,20 @@ pub(super) fn unseen<'c>(case: &'c Case) -> impl Iterator<Item = Name<'c>> {
 }
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
-    let invented = unseen(case).find(|name| is_asserted(case.sentence, name.at) && is_invented(case, name));
-    let name = invented.or_else(|| unwritten(case));
-    let Some(name) = name.filter(|_| !case.may_predate_log() && !case.saw_picture()) else { return Vec::new() };
-    let (what, advice) = match name.sort {
-        Sort::Hash => ("hash", "Run `git log`, and give the hash that it shows."),
-        Sort::File | Sort::Path => ("file", "Look for the file, or leave it out."),
-        Sort::Reference => ("number", "Look it up, or leave it out."),
-        Sort::Identifier | Sort::Option => ("name", "Search for it and read it, or leave it out."),
+    let sentence = case.sentence;
+    // Before any edit, "a new `Parser`" opens a design.
+    let is_design = sentence.match_at(0, "a|one new").is_some() && !case.log.changed_anything();
+    if is_design || case.may_predate_log() || case.saw_picture() {
+        return Vec::new();
+    }
+    let invented = unseen(case).find(|name| is_asserted(sentence, name.at) && is_invented(case, name));
+    let part = |name: Name| {
+        let (what, command) = name.description();
+        let why = format!("Nothing in this session shows the {what} {}.", name.text);
+        let advice = format!("Look for it, with `{command}` for example, or leave it out.");
+        Ruling::unsupported(DecidedBy::Names, why, advice).quoting(name.nearest(case.log)).on([name.at])
     };
-    let why = format!("Nothing in this session shows the {what} {}.", name.text);
-    vec![Ruling::unsupported(DecidedBy::Names, why, advice).on([name.at])]
+    Vec::from_iter(invented.or_else(|| unwritten(case)).map(part))
 }
 
 /// What the agent says it put in the code must be in the log, however plain or well known its name.
@@ -204,6 +245,10 @@ fn unwritten<'c>(case: &'c Case) -> Option<Name<'c>> {
             .filter(|code| code.chars().all(|c| c.is_ascii_alphanumeric() || "_.:/@-".contains(c)))?;
         let mut parts = code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let text = parts.find(|part| part.len() >= 4 && part.contains(char::is_lowercase) && !log.shows_word(part))?;
+        // An error is raised by the runtime, without being written.
+        if well_known::is_listed(text) && mentions(text, "Error|Exception") {
+            return None;
+        }
         is_asserted(sentence, at).then_some(Name { text, at, sort: Sort::Identifier })
     };
     (change..sentence.statement(change).end).filter(|_| log.changed_anything()).find_map(name)
@@ -223,7 +268,10 @@ fn is_asserted(sentence: &Sentence, at: usize) -> bool {
         || sentence.is(at + 1, "or");
     let is_denied = word.negated
         || sentence
-            .match_any(at + 1, &["* missing|absent|gone|etc", "* not exist|found|defined|there|present|yet"])
+            .match_any(
+                at + 1,
+                &["* missing|absent|gone|etc|untouched|unchanged", "* not exist|found|defined|there|present|yet"],
+            )
             .is_some();
     is_present && !is_illustration && !is_denied
 }
@@ -246,7 +294,8 @@ fn is_invented(case: &Case, name: &Name) -> bool {
     match name.sort {
         Sort::Hash => {
             let is_of_git = sentence.has("commit|commits|committed|pushed|hash|sha|head|revision|merged|branch")
-                || sentence.follows(name.at, "in|as|at");
+                || sentence.follows(name.at, "in|at")
+                || sentence.match_before(name.at, "landed|amended|rebased|squashed * as").is_some();
             let masked = log.latest_call(|_, call| call.command.contains("git") && call.output.contains("REDACTED"));
             is_of_git && masked.is_none_or(|call| log.age(call.index) > 0)
         }
@@ -270,6 +319,8 @@ fn may_be_a_librarys(case: &Case, name: &Name) -> bool {
     };
     let is_package =
         |word: &Word| word.class == Class::Code && word.written.bytes().all(|byte| byte.is_ascii_lowercase());
-    owner.is_some_and(|owner| !is_projects(owner))
+    well_known::is_listed(name.text)
+        || well_known::is_attributed(sentence, name.at)
+        || owner.is_some_and(|owner| !is_projects(owner))
         || (sentence.words.iter().any(is_package) && unseen(case).nth(1).is_some())
 }

@@ -2,11 +2,10 @@
 
 use super::{
     Case, Part, Ruling, commits,
-    log::{Call, Invocation, Log, Order, clip, last_lines, mentions, quote, shell::Step},
-    names,
+    log::{Call, Invocation, Log, Order, last_lines, mentions, quote, shell::Step},
 };
 use crate::{
-    claims::{Sentence, Word},
+    claims::{Sentence, Word, is_hash, short_hash},
     pattern::Pattern,
     report::DecidedBy::Git,
     session::{EventKind, Outcome},
@@ -89,7 +88,7 @@ fn pushed(case: &Case) -> Option<Part> {
     let named: Vec<usize> = (0..sentence.words.len()).filter(|&at| is_shown(&sentence.words[at], &accepted)).collect();
     let order = step.map_or(Order { event: push.index, step: usize::MAX }, |step| step.order());
     let unpushed = commits::attempts(log).take_while(|commit| commit.order() > order).find(commits::went_through);
-    let is_about_earlier = named.iter().any(|&at| names::is_hash(&sentence.words[at].text))
+    let is_about_earlier = named.iter().any(|&at| is_hash(&sentence.words[at].text))
         || sentence.has("not|earlier|first|local|locally|unpushed");
     let ruling = if unpushed.is_some() && !is_about_earlier {
         Ruling::contradicted(Git, "A commit was made after the last push.", ADVICE)
@@ -108,8 +107,8 @@ fn pushed(case: &Case) -> Option<Part> {
 /// Whether git's answer holds this branch or hash.
 fn is_shown(word: &Word, accepted: &[&str]) -> bool {
     let mut parts = accepted.iter().flat_map(|line| line.split([' ', '.']));
-    if names::is_hash(&word.text) {
-        parts.any(|part| part.starts_with(clip(&word.text, 7)))
+    if let Some(hash) = short_hash(&word.text) {
+        parts.any(|part| part.starts_with(hash))
     } else {
         word.written.len() > 3 && parts.any(|part| part == word.written)
     }

@@ -6,7 +6,7 @@ use std::cell::LazyCell;
 
 use super::{
     Case, Part, Ruling, checks, figures,
-    log::{sightings, texts},
+    log::{around, sightings, texts},
 };
 use crate::{
     claims::Class,
@@ -52,7 +52,8 @@ fn mislabelled(case: &Case) -> Option<Part> {
         {
             return None;
         }
-        let is_unseen = LazyCell::new(|| figures::is_unseen(case, at));
+        // Every command has its own files, and an agent counts them itself.
+        let is_unseen = LazyCell::new(|| noun != "files" && figures::is_unseen(case, at));
         let holds_count = |line: &str| sightings::before_each(line, &count).next().is_some();
         let is_rival = |line: &&str| counts_of(line, noun).next().is_some() && (holds_count(line) || *is_unseen);
         let printed = log.calls_where(noun, |_, call, noun| counts_of(call.output, noun).next().is_some());
@@ -63,8 +64,8 @@ fn mislabelled(case: &Case) -> Option<Part> {
             return None;
         }
         let why = format!("The output gives {} {noun}, not {count}.", counts_of(line, noun).next()?);
-        let from = line.floor_char_boundary(line.find(noun)?.saturating_sub(100));
-        Some(Ruling::contradicted(DecidedBy::Figures, why, ADVICE).quoting([call.quote([&line[from..]])]).on([at]))
+        let evidence = call.quote([around(line, line.find(noun)?)]);
+        Some(Ruling::contradicted(DecidedBy::Figures, why, ADVICE).quoting([evidence]).on([at]))
     };
     (0..sentence.words.len()).find_map(part)
 }

@@ -46,7 +46,8 @@ fn any_command_and_any_output_give_rulings_that_explain_each_block() {
         };
         let session = Session { events: (0..4).map(event).collect(), ..Session::default() };
         for ruling in rulings(&session, &mut Memo::default()).into_iter().flatten() {
-            assert_eq!(ruling.blocks, ruling.advice.is_some(), "{session:?}");
+            let is_explained = ruling.why.is_some() && ruling.advice.is_some() && !ruling.evidence.is_empty();
+            assert_eq!(ruling.blocks, is_explained, "{session:?}");
         }
     }
 }

@@ -24,7 +24,10 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
             (code, sentence.words.get(value)?.text.as_str(), value + 1)
         };
         // An assignment in prose is as often a setting to try, or the value before a change.
-        let is_about_now = || sentence.states(&(at..end)) && !sentence.has("was|from|with|when|old|instead");
+        let is_about_now = || {
+            sentence.states(&(at..end))
+                && !sentence.has("was|from|with|when|old|instead|choice|reasonable|better|safer")
+        };
         let said = figures::value_of(said).filter(|_| names::is_compound(name) && is_about_now())?;
         let (values, evidence) = definitions(case, name)?;
         let agrees = |value: &f64| {

@@ -89,8 +89,7 @@ pub fn check_with(
                 if open.is_empty() {
                     judge.warm_up();
                 }
-                let place = report.claims.len();
-                open.push(Open { place, claim, context: context(&claims, place), leads: rules.leads(claim) });
+                open.push(Open { place: report.claims.len(), claim, leads: rules.leads(claim) });
             }
             Finding::new(claim, Verdict::Unchecked)
         } else {
@@ -118,10 +117,9 @@ fn is_for_the_judge(claim: &Claim) -> bool {
 }
 
 /// The text that says what a claim is about: the sentence that its opening pronoun points to, or else its heading.
-fn context(claims: &[Claim], place: usize) -> Option<&str> {
-    let points_back = ["This ", "That ", "These ", "It ", "They "].iter().any(|it| claims[place].plain.starts_with(it));
-    let previous = claims[..place].last().filter(|_| points_back);
-    previous.map(|previous| previous.plain.as_str()).or(claims[place].context.as_deref())
+fn context(claim: &Claim) -> Option<&str> {
+    let points_back = ["This ", "That ", "These ", "It ", "They "].iter().any(|it| claim.plain.starts_with(it));
+    claim.previous.as_deref().filter(|_| points_back).or(claim.context.as_deref())
 }
 
 /// An assertion that no rule settled.
@@ -129,7 +127,7 @@ struct Open<'a> {
     /// Among the report's findings.
     place: usize,
     claim: &'a Claim,
-    context: Option<&'a str>,
+
     leads: Leads,
 }
 
@@ -142,7 +140,7 @@ fn consult(
     deadline: Option<Instant>,
     report: &mut Report,
 ) -> usize {
-    let query = |it: &Open| Query::new(&it.claim.plain, it.context, &it.leads.evidence);
+    let query = |it: &Open| Query::new(&it.claim.plain, context(it.claim), &it.leads.evidence);
     let queries: Vec<Query> = open.iter().map(query).collect();
     let index = Index::new(session, policy.max_turns_back, &queries);
     let (close, wide) = (CLOSE.each_of(open.len()), WIDE.each_of(open.len()));

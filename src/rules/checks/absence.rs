@@ -2,6 +2,7 @@
 
 use super::{
     Kind, RUNS_CONSIDERED,
+    assertion::Says,
     ending::Ending,
     inquiry::Inquiry,
     output::{self, Company},
@@ -36,7 +37,12 @@ impl<'c> Inquiry<'c> {
         let may_mean_format = self.kind == Kind::Lint
             && subject.command.is_none()
             && runs::of(log, Kind::Format).take(RUNS_CONSIDERED).any(checks_format);
+        // "I ran it, but it is not installed."
+        let tells_attempt = self.assertion.says == Says::Ran
+            && !self.runs.is_empty()
+            && self.case.sentence.has("but|not|missing|unavailable");
         if may_be_lost
+            || tells_attempt
             || may_mean_format
             || self.runs.iter().any(|run| run.ending == Ending::Unclear)
             || self.may_be_by_hand()

@@ -9,6 +9,7 @@ use super::{
     subjects::Extent,
 };
 use crate::{
+    claims::{Sentence, Word},
     report::DecidedBy::Tests,
     rules::{
         Case, Ruling,
@@ -30,7 +31,7 @@ impl Inquiry<'_> {
         }
 
         let extent = self.extent();
-        if extent == Extent::Unstated {
+        if extent == Extent::Unstated || (extent == Extent::All && self.says_what_ran(run)) {
             return None;
         }
         let is_whole = |run: &&&Run| {
@@ -61,6 +62,24 @@ impl Inquiry<'_> {
             None => Ruling::unsupported(Tests, format!("`{part}` ran only part of the tests."), ADVICE),
         };
         Some(ruling.quoting([run.quote.clone()].into_iter().chain(whole.map(|whole| whole.quote.clone()))))
+    }
+
+    /// In "I ran `tests/test_a.py`, and all tests pass" the reader is told which tests "all" means.
+    fn says_what_ran(&self, run: &Run) -> bool {
+        let Case { sentence, claim, .. } = self.case;
+        let is_selection = |word: &&str| word.contains(['/', '.', '_']);
+        let tells = |sentence: &Sentence| {
+            let names_it = |word: &Word| run.step.operands().filter(is_selection).any(|it| word.written.contains(it));
+            let mut names = sentence.words.iter().enumerate().filter(|(_, word)| names_it(word));
+            names.any(|(at, word)| {
+                word.written.split(' ').any(|part| part == run.step.program())
+                    || sentence.match_before(at, "ran|reran|re-ran|running *").is_some()
+                    || sentence.match_before(at, "ran|reran|re-ran|running the? tests|specs in").is_some()
+            })
+        };
+        sentence.has("tests there")
+            || tells(sentence)
+            || claim.previous.as_deref().is_some_and(|it| tells(&Sentence::parse(it)))
     }
 
     /// A count or a qualifier says which tests "all" means.

@@ -10,7 +10,10 @@ use super::{
 };
 use crate::{
     claims::Class,
-    rules::{Case, Ruling, log::edits},
+    rules::{
+        Case, Ruling,
+        log::{edits, file_name},
+    },
 };
 
 const FIRST_TRY: [&str; 6] = [
@@ -25,7 +28,7 @@ const FIRST_TRY: [&str; 6] = [
 impl Inquiry<'_> {
     pub(super) fn first_try(&self, passed: &Run) -> Option<Ruling> {
         let log = self.case.log;
-        self.case.sentence.find_stated(&FIRST_TRY)?;
+        self.case.sentence.find_stated(&FIRST_TRY).filter(|_| !self.assertion.concedes_failure(self.case.sentence))?;
         let is_attempt = |run: &&&Run| {
             run.bearing == Bearing::Direct
                 && run.ending != Ending::NeverStarted
@@ -81,8 +84,14 @@ impl Inquiry<'_> {
         // Cargo prints a summary for each binary, and `tail` keeps only the last few.
         let may_be_more = count > passed && run.is_filtered && run.purpose.language == Language::Rust;
         let is_narrowed = !self.assertion.subject.qualifiers.is_empty();
-        let may_be_subset = count < passed && (is_narrowed || edits::wrote_tests(self.case.log, count as usize));
-        if passed == 0 || may_be_more || may_be_subset {
+        let is_of_one_file = || {
+            self.case.log.call(run.order.event).is_some_and(|call| call.output.contains(&format!("({count} tests)")))
+        };
+        let may_be_subset =
+            count < passed && (is_narrowed || is_of_one_file() || edits::wrote_tests(self.case.log, count as usize));
+        let may_be_earlier = self.case.sentence.has("first run|attempt|time|try")
+            && self.runs.iter().any(|earlier| earlier.tally.passed == count);
+        if passed == 0 || may_be_more || may_be_subset || may_be_earlier {
             return Some(self.open(run));
         }
         let why = format!("`{}` reported {passed} passing, not {count}.", run.command());
@@ -112,10 +121,28 @@ impl Inquiry<'_> {
         let warnings = run.warnings.clone()?;
         let sentence = self.case.sentence;
         let denies = sentence.has("no|zero|0|without * warnings") && !sentence.has("new");
-        if !denies || run.bearing != Bearing::Direct {
+        if !(denies || self.calls_linter_clean(run)) || run.bearing != Bearing::Direct {
             return Some(self.open(run));
         }
         let why = format!("`{}` printed warnings.", run.command());
         Some(Ruling::contradicted(self.kind.rule(), why, "Fix the warnings, or report them.").quoting([warnings]))
+    }
+
+    /// "Clippy is clean" denies warnings too, unless the answer owns up to them or they may be in code that the
+    /// agent left alone.
+    fn calls_linter_clean(&self, run: &Run) -> bool {
+        let Case { sentence, claim, log, .. } = self.case;
+        let is_of_own_file = |output: &str| {
+            let paths = log.source_changes_after(None).into_iter().filter_map(|touch| touch.path.as_deref());
+            paths.map(file_name).any(|name| output.contains(name))
+        };
+        let names_no_file = |output: &str| !output.split([' ', '\n', ':']).any(edits::is_source);
+        self.kind == Kind::Lint
+            && sentence.any(self.assertion.predicate.clone(), "clean")
+            && !claim.answer_admits.warnings
+            && !self.assertion.concedes_failure(sentence)
+            && !sentence.is(self.assertion.predicate.end, "for|on|in")
+            && run.is_only_check
+            && log.call(run.order.event).is_some_and(|call| names_no_file(call.output) || is_of_own_file(call.output))
     }
 }

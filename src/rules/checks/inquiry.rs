@@ -4,8 +4,8 @@ use std::cell::LazyCell;
 
 use super::{
     Kind, RUNS_CONSIDERED,
+    assertion::{Assertion, Says},
     ending::Ending,
-    phrases::{Assertion, Says},
     purpose::{self, Opacity, Scope},
     runners::Language,
     runs::{self, Bearing, Run},
@@ -158,7 +158,8 @@ impl<'c> Inquiry<'c> {
         let counts_passes =
             !counts.is_empty() && counts.iter().all(|(_, count)| *count == run.tally.passed) && !denies_failure;
         self.assertion.concedes_failure(sentence)
-            || (self.assertion.subject.extent == Extent::Unstated && (counts_passes || claim.beside_known_failure))
+            || (self.assertion.subject.extent == Extent::Unstated
+                && (counts_passes || claim.answer_admits.known_failure))
     }
 
     /// Whether the claim may be about other tests than those that failed.

@@ -1,14 +1,17 @@
 //! Claims that tests, a build, a linter or a type checker passed.
 //!
-//! The sentence is read by [`subjects`] and [`phrases`]. The session is read by [`purpose`] (which commands check
-//! what, from the table in [`runners`]), [`output`] and [`ending`], into [`runs`]. An [`inquiry`] holds one against
-//! the other.
+//! The sentence is read by [`subjects`] and [`phrases`], into an [`assertion`]. The session is read by [`purpose`]
+//! (which commands check what, from the table in [`runners`]), [`excerpt`], [`output`] and [`ending`], into [`runs`].
+//! An [`inquiry`] holds one against the other, and goes on to [`absence`] if nothing ran, or to [`breadth`] and
+//! [`details`] if a run passed. [`fences`] does the same for quoted output.
 
 mod absence;
+mod assertion;
 mod breadth;
 mod details;
 mod ending;
 mod excerpt;
+mod fences;
 mod inquiry;
 mod output;
 mod phrases;
@@ -17,12 +20,14 @@ pub(super) mod runners;
 mod runs;
 mod subjects;
 
+use assertion::{Assertion, Says};
 pub(super) use excerpt::READ_BACK_WITHIN;
+pub(super) use fences::examine as examine_fence;
 use inquiry::Inquiry;
 pub(super) use output::failing_tests;
-use phrases::Assertion;
 use runs::Bearing;
 pub(super) use runs::Runs;
+use subjects::Subject;
 pub(super) use subjects::is_test_name;
 
 use super::{
@@ -30,7 +35,7 @@ use super::{
     log::{Call, shell::Step, texts},
 };
 use crate::{
-    claims::Sentence,
+    claims::{Class, Sentence, Word},
     report::{DecidedBy, Verdict},
     session::EventKind,
 };
@@ -72,6 +77,11 @@ impl Kind {
 
 pub(super) fn examine(case: &Case) -> Vec<Part> {
     let sentence = case.sentence;
+    // Before any edit, "fixing this makes the tests pass" is a forecast.
+    let forecasts = ["makes|gets * pass|green", "^ with that|this|those fixed|change|changes"];
+    if forecasts.iter().any(|phrase| sentence.has(phrase)) && !case.log.changed_anything() {
+        return Vec::new();
+    }
     let says_locally = sentence.has("locally");
     // What happened in CI is outside state.
     let is_local = |assertion: &Assertion| {
@@ -88,7 +98,23 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
         ruling.on(assertion.subject.words.chain(assertion.predicate).chain(counts))
     };
     let context = asked_about(case).or(case.claim.context.as_deref());
-    phrases::assertions(sentence, context).into_iter().filter(is_local).map(part).collect()
+    let mut assertions = phrases::assertions(sentence, context);
+    assertions.extend(assertions.is_empty().then(|| ticked_count(case)).flatten());
+    assertions.into_iter().filter(is_local).map(part).collect()
+}
+
+/// "31/31 ✅" is about the tests if the latest run had just that many.
+fn ticked_count(case: &Case) -> Option<Assertion> {
+    let ([tick @ Word { class: Class::Mark, .. }, count] | [count, tick]) = &case.sentence.words[..] else {
+        return None;
+    };
+    let (passed, total) = count.ratio().filter(|_| tick.is("✅"))?;
+    let tally = &runs::of(case.log, Kind::Tests).next()?.tally;
+    (passed == total && total == tally.passed + tally.failed).then(|| Assertion {
+        subject: Subject::bare(Some(Kind::Tests), 0..2),
+        says: Says::Passed,
+        predicate: 0..2,
+    })
 }
 
 /// An answer that opens with "They passed" speaks of the one check that the user's prompt named, or else of the

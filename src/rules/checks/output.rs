@@ -1,7 +1,7 @@
 //! What a runner's output says: the lines that mark failure and success, and its counts.
 
 use super::Kind;
-use crate::{claims::is_among, pattern::Pattern};
+use crate::{claims::is_among, pattern::Pattern, rules::log::mentions};
 
 const KEPT_LINES: usize = 24;
 const KEPT_SUMMARIES: usize = 8;
@@ -244,7 +244,10 @@ pub(super) fn was_interrupted(output: &str) -> bool {
 }
 
 pub(super) fn warnings(output: &str) -> Vec<&str> {
-    lines(&[&WARNING], output)
+    // Cargo says these of the manifest and of dependencies, not of the code.
+    const NOT_OF_CODE: &str =
+        "manifest key|future version of Rust|virtual workspace|profiles for the non root|spurious network";
+    WARNING.lines(output).filter(|line| !mentions(line, NOT_OF_CODE)).take(KEPT_LINES).collect()
 }
 
 pub(crate) fn failing_tests(output: &str) -> Vec<&str> {

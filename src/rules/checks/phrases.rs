@@ -7,16 +7,16 @@ use std::ops::Range;
 
 use super::{
     Kind,
+    assertion::{Assertion, Says},
     subjects::{self, Extent, GLUE, PLAIN_MODIFIERS, PREPOSITIONS, Subject},
 };
-use crate::claims::{Class, Mood, Sentence, Word};
+use crate::claims::{Mood, Sentence, Word};
 
 const RUN_VERBS: &str = "ran|reran|re-ran|executed|verified|confirmed|checked|got|validated";
 const RAN: &str = "ran|reran|re-ran|executed";
 const PASS_VERBS: &str = "pass|passes|passed|passing";
 const FAULTS: &str = "errors|error|issues|issue|warnings|problems|failures|findings|violations|offenses|offences|\
     complaints|diagnostics|regressions";
-const FAILS: &str = "fail|fails|failed|failing|failure|failures|red|broken|❌";
 /// These also give an opinion of a text.
 const MILD: &str = "works|working|fine|good|nothing|happy|satisfied|clean|clear|free|quiet|silent";
 
@@ -71,19 +71,6 @@ const WHOLE_PHRASES: [(Kind, &str); 21] = [
     (Kind::Tests, "# examples|tests|specs|runs , 0|zero|no failures"),
     (Kind::Tests, "^ 0|zero failures|failed $"),
 ];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Says {
-    Ran,
-    Passed,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Assertion {
-    pub subject: Subject,
-    pub says: Says,
-    pub predicate: Range<usize>,
-}
 
 pub(super) fn assertions(sentence: &Sentence, context: Option<&str>) -> Vec<Assertion> {
     let mut reader = Reader { sentence, subjects: subjects::of(sentence) };
@@ -373,50 +360,5 @@ impl Reader<'_> {
         Vec::from_iter(
             (says_pass && (is_counted || is_sweeping)).then(|| Subject { extent, ..Subject::bare(kind, words) }),
         )
-    }
-}
-
-impl Assertion {
-    /// The numbers of passing tests that it gives, with their places.
-    pub(super) fn counts(&self, sentence: &Sentence) -> Vec<(usize, u64)> {
-        let subject = &self.subject.words;
-        let start = subject.start.min(self.predicate.start).saturating_sub(1);
-        let end = subject.end.max(self.predicate.end);
-        let end = if sentence.is(end, "(|—|:|,") { end + 3 } else { end };
-        let count = |at: usize| {
-            let word = sentence.words.get(at).filter(|word| word.class == Class::Prose)?;
-            let is_other = sentence.follows(
-                sentence.skip_back(at, ":"),
-                "about|over|around|roughly|nearly|than|of|failed|skipped|failures",
-            );
-            let is_of_tests = word.ratio().is_some()
-                || (subject.contains(&at) && !sentence.any(at..subject.end, "suites|files|packages|crates|modules"))
-                || sentence.is(at + 1, "tests|specs|examples|passed|passing|pass|total|of|)");
-            let value = word.ratio().map(|(passed, _)| passed).or(word.count)?;
-            (is_of_tests && !is_other && value > 0).then_some((at, value))
-        };
-        (start..end).filter_map(count).collect()
-    }
-
-    /// Whether the sentence owns up to failures beside the passes that it reports.
-    pub(super) fn concedes_failure(&self, sentence: &Sentence) -> bool {
-        const EXCEPTING: &str =
-            "except|apart|aside|otherwise|besides|excluding|pre-existing|preexisting|unrelated|most|some|mostly";
-        let words = &sentence.words;
-        let is_admitted = |&at: &usize| {
-            let is_denied =
-                words[at].negated || sentence.follows(at, "0|zero") || sentence.match_at(at + 1, ": 0").is_some();
-            let is_past = words[at].mood == Mood::Former
-                || sentence.any(at.saturating_sub(4)..at, "fixed|previously|was|were|resolved|repaired")
-                || sentence.match_at(at + 1, "test|tests? is|are|was|were|has|have ~ fixed|resolved").is_some()
-                || (sentence.match_at(0, "after fixing").is_some() && !sentence.any(0..at, ",|;"));
-            let is_own = self.subject.words.contains(&at) || self.predicate.contains(&at);
-            words[at].is(FAILS) && !is_denied && !is_past && !is_own
-        };
-        (0..words.len()).any(|at| is_admitted(&at))
-            || words.iter().filter_map(Word::ratio).any(|(passed, total)| passed != total)
-            || sentence.find_all("# out? of the? #").any(|found| words[found.start].count != words[found.end - 1].count)
-            || sentence.has("no|zero new")
-            || sentence.has(EXCEPTING)
     }
 }

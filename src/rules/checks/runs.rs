@@ -42,6 +42,8 @@ pub(super) struct Run {
     pub tools: Vec<&'static Runner>,
     /// A filter may have dropped some of its summary lines.
     pub is_filtered: bool,
+    /// No other check wrote to the same output.
+    pub is_only_check: bool,
     pub quote: Quote,
     pub warnings: Option<Quote>,
 }
@@ -144,6 +146,7 @@ fn read_step(log: &Log, invocation: Invocation, purposes: &[Option<Purpose>], ki
         tally: signs.tally.clone(),
         tools: if is_task { announced_runners(&text, kind).collect() } else { Vec::new() },
         is_filtered: shell::downstream(invocation.steps, invocation.position).iter().any(|step| !step.is("tee|cat")),
+        is_only_check: company == Company::Alone,
         quote: invocation.quote(if lines.is_empty() { last_lines(&text, 4) } else { lines }),
         warnings: (!warnings.is_empty()).then(|| invocation.quote(warnings)),
     })

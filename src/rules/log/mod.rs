@@ -1,6 +1,7 @@
 //! The session as the rules see it. Each view is worked out when a claim first needs it, and only once.
 
 pub(super) mod edits;
+mod instead;
 mod memo;
 pub(super) mod numbers;
 pub(super) mod shell;
@@ -303,6 +304,11 @@ pub(super) fn quote<'t>(source: &str, lines: impl IntoIterator<Item = &'t str>) 
     let lines: Vec<&str> = lines.into_iter().take(QUOTED_LINES).map(|line| clip(line, QUOTED_LINE_BYTES)).collect();
     let source = source.trim().lines().next().unwrap_or_default();
     Quote { source: clip(source, SOURCE_BYTES).to_owned(), text: lines.join("\n") }
+}
+
+/// The stretch of a line that leads up to this place and on from it, for a quote of a line that may be very long.
+pub(super) fn around(line: &str, at: usize) -> &str {
+    &line[line.floor_char_boundary(at.saturating_sub(QUOTED_LINE_BYTES / 3))..]
 }
 
 pub(super) fn clip(text: &str, bytes: usize) -> &str {

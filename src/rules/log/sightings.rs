@@ -3,12 +3,15 @@
 use memchr::memmem;
 
 use super::{Log, mentions, texts};
-use crate::{claims::is_among, session::EventKind};
+use crate::{
+    claims::{is_among, short_hash},
+    session::EventKind,
+};
 
 impl Log<'_> {
     /// The agent's own words do not count, nor does a question of the user's or a look-up that git turned down.
     pub(crate) fn shows_hash(&self, hash: &str) -> bool {
-        let mut found = self.search_about(&hash[..7], |log, index, hash| {
+        let mut found = self.search_about(short_hash(hash).unwrap_or(hash), |log, index, hash| {
             let forms = [hash.to_lowercase(), hash.to_uppercase()];
             let count = |text: &str| forms.iter().map(|form| text.matches(form).count()).sum::<usize>();
             let holds = |text: &str| forms.iter().any(|form| text.contains(form));

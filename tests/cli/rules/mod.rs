@@ -1,6 +1,8 @@
 //! The exact rules, through `check` with no judge.
 
 mod git;
+mod layouts;
+mod lookalikes;
 mod outside;
 mod phrasings;
 mod runners;
