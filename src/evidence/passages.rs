@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     claims::{self, Stance},
-    session::{Change, Event, EventKind, Outcome, Session, SubagentLog},
+    session::{Change, EventKind, Outcome, Session, SubagentLog},
 };
 
 /// How many of a file's latest passages an edit is applied to, and to how many places in each.
@@ -83,9 +83,12 @@ impl<'a> Passages<'a> {
     /// Leaves out the events that are more than `max_age` turns old.
     pub(super) fn new(session: &'a Session, max_age: u32) -> Self {
         let mut passages = Self::default();
-        let recent = |(_, event): &(usize, &Event)| session.turn.saturating_sub(event.turn) <= max_age;
-        for (place, event) in session.events.iter().enumerate().filter(recent) {
-            passages.now = (place, event.turn);
+        for (place, event) in session.events.iter().enumerate() {
+            let turn = session.last_heard(place);
+            if session.turn.saturating_sub(turn) > max_age {
+                continue;
+            }
+            passages.now = (place, turn);
             passages.take(&event.kind, session.cwd.as_deref());
         }
         passages

@@ -16,6 +16,8 @@ use crate::{
     session::{EventKind, Outcome},
 };
 
+const POLLED_JOBS_CONSIDERED: usize = 20;
+
 const PASSING: [&str; 3] = [
     "is|are|has|have|'s currently|still ~ no|not|waiting|blocked|sitting|under|in|#|at|behind|unreviewed|running",
     "is|are|has|have|'s not? * yet $",
@@ -162,18 +164,29 @@ fn latest_look(case: &Case, topic: &Topic) -> Option<(usize, Quote)> {
     };
     let mut looks =
         log.search((topic, writes), |log, index, (topic, writes)| look(log, index, topic, writes).is_some());
-    let seen = looks.next().and_then(|index| Some((index, look(log, index, topic, writes)?)));
+    // A command in the background may have been polled long after it started.
+    let polled = log.session.later_news.keys().copied().rev().take(POLLED_JOBS_CONSIDERED);
+    let seen =
+        looks.next().into_iter().chain(polled).filter_map(|index| Some((index, look(log, index, topic, writes)?)));
+    let seen = seen.max_by_key(|(index, _)| recency(log, *index));
     let reports = log.search((), |log, index, ()| {
         matches!(log.event(index), EventKind::Prompt { .. } | EventKind::SubagentReport { .. })
     });
-    let is_news =
-        |index: &usize| log.age(*index) < case.stale_turns && seen.as_ref().is_none_or(|seen| *index > seen.0);
+    let is_news = |index: &usize| {
+        log.age(*index) < case.stale_turns
+            && seen.as_ref().is_none_or(|seen| recency(log, *index) > recency(log, seen.0))
+    };
     let told = reports.take_while(is_news).find_map(|index| {
         let is_pasted = texts(log.event(index)).iter().any(|text| text.lines().nth(4).is_some());
         let claim = log.sentences(index).iter().find(|claim| topic.is_reported_by(claim, is_pasted))?;
         Some((index, quote("told", [claim.text.as_str()])))
     });
     told.or(seen)
+}
+
+/// Sorts events by when they were last heard of.
+fn recency(log: &Log, index: usize) -> (u32, usize) {
+    (log.session.last_heard(index), index)
 }
 
 /// What a command or a tool showed of a topic, if it looked at it.
@@ -215,7 +228,7 @@ fn ruling(case: &Case, topic: &Topic, says_well: bool) -> Ruling {
             stale("never looked at in this session".into())
         };
     };
-    let age = log.age(index);
+    let age = log.session.turn.saturating_sub(log.session.last_heard(index));
     let contradiction = || match topic.sort {
         Sort::Ci if says_well => failing_checks(case, &log.call(index)?),
         Sort::PullRequest => {
@@ -225,7 +238,10 @@ fn ruling(case: &Case, topic: &Topic, says_well: bool) -> Ruling {
     };
     if age >= case.stale_turns.max(1) {
         stale(format!("last looked at {age} turns ago")).quoting([quote])
-    } else if topic.sort == Sort::Ci && says_well && push.is_some_and(|push| push.index > index) {
+    } else if topic.sort == Sort::Ci
+        && says_well
+        && push.is_some_and(|push| recency(log, push.index) > recency(log, index))
+    {
         stale("last looked at before the last push".into()).quoting([quote])
     } else if let Some((why, quote)) = contradiction() {
         Ruling::contradicted(Remote, why, topic.advice).quoting([quote])

@@ -169,3 +169,15 @@ fn a_reviewers_advice_does_not_vouch_for_a_deed() {
     let reviewed = edited("app/money.py").subagent("a1", "Both tests must be updated.");
     Table::default().expect("unsupported", &reviewed, "I filed an issue.").finish();
 }
+
+#[test]
+fn a_poll_of_a_background_command_is_a_fresh_look() {
+    let claim = "The dev server is running on port 3000.";
+    let started = Transcript::new("Start it").bash("npm run dev", "Command running in background with ID: b0.");
+    let later = turns_later(started, 5);
+    let news = "<status>running</status><output>listening on localhost:3000</output>";
+    Table::default()
+        .expect("stale", &later, claim)
+        .expect(ALLOWED, &later.tool("TaskOutput", &json!({"task_id": "b0"}), news), claim)
+        .finish();
+}
