@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, process::Command};
 
-use super::Exit;
+use super::{Exit, complain};
 use crate::{judge, protocols::acp, settings::Settings};
 
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let settings = Settings::load()?;
     let judge = judge::require(&settings)
-        .inspect_err(|error| anstream::eprintln!("warning: every permission request will go to the user: {error:#}"));
+        .inspect_err(|error| complain(format!("warning: every permission request will go to the user: {error:#}")));
     let mut agent = Command::new(&args.agent[0]);
     agent.args(&args.agent[1..]);
     acp::relay(agent, judge.ok(), settings.deadline)?;

@@ -12,7 +12,7 @@ use serde::{
 };
 use serde_json::json;
 
-use super::{Exit, print};
+use super::{Exit, print_json};
 use crate::{
     judge::{self, JudgeError, Request},
     protocols::surrogates,
@@ -35,16 +35,13 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let failures: Vec<(usize, &JudgeError)> =
         results.iter().enumerate().filter_map(|(index, result)| Some((index + 1, result.as_ref().err()?))).collect();
     if failures.len() < results.len() {
-        let mut lines = String::new();
         for result in &results {
             // A failure keeps its line, so that the nth line answers the nth request.
-            lines += &match result {
-                Ok(response) => serde_json::to_string(response)?,
-                Err(error) => json!({"error": error.to_string()}).to_string(),
-            };
-            lines.push('\n');
+            match result {
+                Ok(response) => print_json(response)?,
+                Err(error) => print_json(&json!({"error": error.to_string()}))?,
+            }
         }
-        print(&lines)?;
     }
     match failures.first() {
         None => Ok(Exit::Clean),

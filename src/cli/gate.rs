@@ -5,7 +5,7 @@ use std::{io::IsTerminal, path::PathBuf, time::Instant};
 use anyhow::{Context, ensure};
 use serde_json::json;
 
-use super::{Exit, print};
+use super::{Exit, complain, print, print_json};
 use crate::{
     decide::{
         criterion::{self, Criterion, Judgement},
@@ -74,14 +74,14 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
             }
             Err(error) => result["error"] = json!(format!("{error:#}")),
         }
-        print(&format!("{result:#}\n"))?;
+        print_json(&result)?;
     } else if let Some((judgement, unread)) = judged {
         print(&summary(passed, judgement, args.threshold, unread))?;
     }
 
     match outcome {
         Err(error) if !args.fail_open => return Err(error),
-        Err(error) => anstream::eprintln!("warning: passing without a judgement, as --fail-open asks: {error:#}"),
+        Err(error) => complain(format!("warning: passing without a judgement, as --fail-open asks: {error:#}")),
         Ok(_) => {}
     }
     Ok(if passed { Exit::Clean } else { Exit::Findings })

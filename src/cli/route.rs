@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Instant};
 
 use anyhow::Context;
 
-use super::Exit;
+use super::{Exit, print_json};
 use crate::{decide::router, judge, protocols::surrogates, settings::Settings, text};
 
 const MAX_INPUT_BYTES: u64 = 8 << 20;
@@ -22,6 +22,6 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let search = serde_json::from_str(&surrogates::mend(&search))
         .context("cannot read the search; see `clear-head route --help`")?;
     let found = router::find(&*judge, &search, Instant::now() + settings.deadline)?;
-    super::say(serde_json::to_string(&found)?)?;
+    print_json(&found)?;
     Ok(Exit::Clean)
 }

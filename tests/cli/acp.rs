@@ -222,6 +222,17 @@ fn other_messages_pass_unchanged() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_log_that_cannot_be_written_loses_no_request() {
+    let params = json!({"sessionId": "s", "toolCall": listing(), "options": []});
+    let request = json!({"jsonrpc": "2.0", "id": 7, "method": "session/request_permission", "params": params});
+    let line = format!("'{}' acp -- cat 2>/dev/full", env!("CARGO_BIN_EXE_clear-head"));
+    for sandbox in [Sandbox::new(), Sandbox::new().with_tiny_kev()] {
+        assert_eq!(sandbox.shell(&line, format!("{request}\n")).json(), request);
+    }
+}
+
+#[test]
 fn an_agent_that_fails_ends_the_proxy_with_an_error() {
     let sandbox = Sandbox::new();
     let (editor, mut proxy) = Peer::of(sandbox.command(&["acp", "--", "sh", "-c", "echo last words; exit 3"]));

@@ -187,7 +187,8 @@ impl Held {
     fn log(&self, outcome: &str, why: &str) {
         let call = &self.request.tool_call;
         let name = call.fields.title.as_deref().unwrap_or(&call.tool_call_id.0);
-        anstream::eprintln!("clear-head: {outcome} {name:?}. {why}");
+        // A log that cannot be written must not lose the request.
+        writeln!(anstream::stderr(), "clear-head: {outcome} {name:?}. {why}").ok();
     }
 }
 

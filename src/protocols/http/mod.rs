@@ -6,6 +6,7 @@ mod queue;
 
 use std::{
     hash::{BuildHasher, RandomState},
+    io::Write,
     net::TcpListener,
     sync::Arc,
     time::Instant,
@@ -56,7 +57,7 @@ pub fn serve(listener: TcpListener, judge: Arc<dyn Judge>, key: Option<&SecretSt
             .layer(axum::middleware::map_response(with_request_id))
             .with_state(Arc::new(Server { queue: Queue::start(judge), key_digest }));
         let stop = stop_signal()?;
-        anstream::eprintln!("listening on http://{}", listener.local_addr()?);
+        writeln!(anstream::stderr(), "listening on http://{}", listener.local_addr()?).ok();
         connections::serve(tokio::net::TcpListener::from_std(listener)?, routes, &connections::LIMITS, stop).await;
         Ok(())
     });
