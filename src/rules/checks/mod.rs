@@ -42,6 +42,8 @@ use crate::{
 
 /// Runs further back than this are not read.
 const RUNS_CONSIDERED: usize = 12;
+/// Each reads the whole sentence, so the rest of a longer list is left to the judge.
+const ASSERTIONS_CONSIDERED: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
@@ -100,7 +102,7 @@ pub(super) fn examine(case: &Case) -> Vec<Part> {
     let context = asked_about(case).or(case.claim.context.as_deref());
     let mut assertions = phrases::assertions(sentence, context);
     assertions.extend(assertions.is_empty().then(|| ticked_count(case)).flatten());
-    assertions.into_iter().filter(is_local).map(part).collect()
+    assertions.into_iter().filter(is_local).take(ASSERTIONS_CONSIDERED).map(part).collect()
 }
 
 /// "31/31 ✅" is about the tests if the latest run had just that many.

@@ -112,6 +112,8 @@ fn read_step(log: &Log, invocation: Invocation, purposes: &[Option<Purpose>], ki
     let company = if is_its_job && !has_company { Company::Alone } else { Company::Shared };
     let signs = LazyCell::new(|| output::signs(kind, &text, company));
 
+    let announced = LazyCell::new(|| announced_words(&text));
+
     let is_task = purpose.opacity != Opacity::Runner;
     let shows_own_tests = || {
         // Any program may print another's results, as a terminal capture does, so its failure needs a failing status.
@@ -120,9 +122,9 @@ fn read_step(log: &Log, invocation: Invocation, purposes: &[Option<Purpose>], ki
     };
     let bearing = if is_named || (kind == Kind::Tests && !has_twin && shows_own_tests()) {
         Bearing::Direct
-    } else if purpose.implies.contains(&kind) || (is_task && announces(&text, kind)) {
+    } else if purpose.implies.contains(&kind) || (is_task && announces(&announced, kind)) {
         Bearing::Incidental
-    } else if purpose.opacity == Opacity::Umbrella && !Kind::ALL.iter().any(|other| announces(&text, *other)) {
+    } else if purpose.opacity == Opacity::Umbrella && !Kind::ALL.iter().any(|other| announces(&announced, *other)) {
         Bearing::Possible
     } else {
         return None;
@@ -144,7 +146,7 @@ fn read_step(log: &Log, invocation: Invocation, purposes: &[Option<Purpose>], ki
         bearing,
         ending,
         tally: signs.tally.clone(),
-        tools: if is_task { announced_runners(&text, kind).collect() } else { Vec::new() },
+        tools: if is_task { announced_runners(&announced, kind).collect() } else { Vec::new() },
         is_filtered: shell::downstream(invocation.steps, invocation.position).iter().any(|step| !step.is("tee|cat")),
         is_only_check: company == Company::Alone,
         quote: invocation.quote(if lines.is_empty() { last_lines(&text, 4) } else { lines }),
@@ -185,29 +187,26 @@ fn failure_lines(lines: Vec<&str>) -> Vec<&str> {
     distinct
 }
 
-/// Whether a task's output names a tool or a task that does this kind of check.
-fn announces(output: &str, kind: Kind) -> bool {
-    announced_words(output).any(|words| purpose::named_kinds(&words).contains(&kind))
-        || announced_runners(output, kind).next().is_some()
+/// Whether a task named a tool or a task that does this kind of check.
+fn announces(lines: &[Vec<&str>], kind: Kind) -> bool {
+    lines.iter().any(|words| purpose::named_kinds(words).contains(&kind))
+        || announced_runners(lines, kind).next().is_some()
 }
 
-fn announced_runners(output: &str, kind: Kind) -> impl Iterator<Item = &'static Runner> {
-    announced_words(output).flat_map(move |words| {
+fn announced_runners(lines: &[Vec<&str>], kind: Kind) -> impl Iterator<Item = &'static Runner> {
+    lines.iter().flat_map(move |words| {
         let does_kind =
             move |runner: &&Runner| runner.needs.is_empty() && (runner.kind == kind || runner.implies.contains(&kind));
         let is_named = move |runner: &&Runner| {
-            [runner.programs]
-                .into_iter()
-                .chain(runner.subcommands)
-                .all(|choices| words.iter().any(|word| is_among(word, choices)))
+            let mut parts = [runner.programs].into_iter().chain(runner.subcommands);
+            parts.all(|choices| words.iter().any(|word| is_among(word, choices)))
         };
         RUNNERS.iter().filter(does_kind).filter(is_named)
     })
 }
 
-fn announced_words(output: &str) -> impl Iterator<Item = Vec<&str>> {
-    output::announcements(output).map(|line| {
-        let words = line.split(|c: char| !c.is_alphanumeric() && c != '-');
-        words.filter(|word| word.len() > 1).take(12).collect()
-    })
+/// The first words of each line in which a task says what it starts.
+fn announced_words(output: &str) -> Vec<Vec<&str>> {
+    let lines = output::announcements(output).map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '-'));
+    lines.map(|words| words.filter(|word| word.len() > 1).take(12).collect()).collect()
 }
