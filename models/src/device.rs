@@ -139,9 +139,14 @@ fn on_gpu(api: Api, config: &Config, weights: &dyn Weights, why: &str) -> Result
         let needed = needed as f64 / f64::from(1 << 30);
         return Err(Error::Device(format!("it lacks the {needed:.1} GiB of free memory that the model needs")));
     }
-    // The case runs at every load, so that it also sees a new driver. The upload hides its time.
-    let (agreed, backbone) =
-        rayon::join(|| agreement::check(&gpu, config, precision), || Qwen::load(gpu.clone(), config, weights));
+    // The case runs at every load, so that it also sees a new driver.
+    let (check, load) = (|| agreement::check(&gpu, config, precision), || Qwen::load(gpu.clone(), config, weights));
+    let (agreed, backbone) = match api {
+        // The upload hides its time.
+        Api::Cuda => rayon::join(check, load),
+        // candle's two pools of buffers would both change one residency set, without a common lock.
+        Api::Metal => (check(), load()),
+    };
     agreed?;
     let placement = Placement { device: format!("{api}, {}", gpu.name()?), why: why.into(), gpu_passed_over: false };
     Ok((Box::new(backbone?), placement))

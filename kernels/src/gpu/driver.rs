@@ -41,7 +41,7 @@ pub(crate) enum Arg<'a> {
     Float(f32),
 }
 
-/// Work runs in the order in which it is submitted, from whichever thread, and nobody waits for it.
+/// Work runs in the order in which it is submitted, and nobody waits for it.
 pub(crate) trait Driver: Send + Sync {
     fn device(&self) -> &Device;
 

@@ -15,7 +15,9 @@ use candle_metal_kernels::{
     RESOURCE_OPTIONS,
     metal::{self, Buffer, ComputeCommandEncoder, ComputePipeline},
 };
-use objc2_metal::{MTLCompileOptions, MTLComputePipelineState, MTLDevice, MTLSize};
+use objc2_metal::{
+    MTLCompileOptions, MTLComputePipelineState, MTLDevice, MTLMathFloatingPointFunctions, MTLMathMode, MTLSize,
+};
 
 use crate::{
     Bytes,
@@ -38,17 +40,17 @@ pub(crate) struct Metal {
 
 impl Metal {
     pub(crate) fn open() -> Result<Self> {
-        // Candle panics if there is no device at all.
-        if !cfg!(target_arch = "aarch64") || metal::Device::all().is_empty() {
-            bail!("it needs the GPU of an Apple silicon Mac");
+        // Candle panics if there is no device at all, or if the system lacks residency sets.
+        if !cfg!(target_arch = "aarch64") || !objc2::available!(macos = 15.0) || metal::Device::all().is_empty() {
+            bail!("it needs the GPU of an Apple silicon Mac, and macOS 15 or later");
         }
         let device = Device::new_metal(0)?;
         let queue = device.as_metal_device()?.clone();
 
         // Fast maths would drop NaNs, and the addition that rounds to an integer.
         let options = MTLCompileOptions::new();
-        #[allow(deprecated, reason = "its successor needs macOS 15")]
-        options.setFastMathEnabled(false);
+        options.setMathMode(MTLMathMode::Safe);
+        options.setMathFloatingPointFunctions(MTLMathFloatingPointFunctions::Precise);
         let library = queue.new_library_with_source(KERNELS, Some(&options)).map_err(Error::wrap)?;
         let pipeline = |name: &&str| {
             let function = library.get_function(name, None).map_err(Error::wrap)?;
