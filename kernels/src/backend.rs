@@ -1,6 +1,7 @@
 //! What a device must provide. Activations are contiguous `[rows, width]` tensors.
 
 use candle_core::{Device, Result, Tensor, bail};
+use rayon::prelude::*;
 
 use crate::{PackedMatrix, Packing};
 
@@ -120,11 +121,14 @@ impl Rotary {
     pub fn table(self, positions: usize) -> Vec<f32> {
         let frequencies: Vec<f32> =
             (0..self.dim / 2).map(|j| 1.0 / self.theta.powf((2 * j) as f32 / self.dim as f32)).collect();
-        (0..positions)
-            .flat_map(|position| {
-                let angles = frequencies.iter().map(move |frequency| position as f32 * frequency);
-                angles.clone().map(f32::cos).chain(angles.map(f32::sin))
-            })
-            .collect()
+        // A GPU is idle until this is done.
+        let mut table = vec![0.0; positions * self.dim];
+        table.par_chunks_mut(self.dim).enumerate().for_each(|(position, row)| {
+            let (cosines, sines) = row.split_at_mut(frequencies.len());
+            for ((cos, sin), frequency) in cosines.iter_mut().zip(sines).zip(&frequencies) {
+                (*sin, *cos) = (position as f32 * frequency).sin_cos();
+            }
+        });
+        table
     }
 }
