@@ -1,14 +1,15 @@
 """Runs every CUDA check and timing on a GPU host that has no Rust and no network.
 
-    python benches/gpu_host.py pack FOLDER     where Rust and the CUDA toolkit are; then carry FOLDER to the host
-    python FOLDER/gpu_host.py run              there; needs torch, transformers and flash-linear-attention
+    python benches/gpu_host.py pack gpu-host.tar.xz               where Rust, pip and the CUDA toolkit are
+    tar xf gpu-host.tar.xz && python gpu-host/gpu_host.py run     on the host; needs torch, transformers and einops
 
 The exit status is 0 only if every target is met.
 """
 
 import argparse
-import importlib.util
+import importlib
 import json
+import lzma
 import multiprocessing
 import os
 import re
@@ -16,6 +17,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from collections.abc import Callable
@@ -29,6 +31,7 @@ HERE = Path(__file__).resolve().parent
 SCRIPTS = ["gpu_host.py", "hook_time.py", "qwen_peer.py", "random_checkpoint.py"]
 # Cargo's name for each executable, and whether it is a test or a benchmark.
 EXECUTABLES = {("clear-head", False), ("clear_head_kernels", True), ("kev", True), ("kernels", True), ("prefill", True)}
+FLA = ["flash-linear-attention==0.6.2", "fla-core==0.6.2"]
 SANITIZERS = ["memcheck", "racecheck", "initcheck", "synccheck"]
 # Each benchmark's rows and tokens, and how many times faster than the peer it must be.
 PREFILLS = {"18 claims of 600 tokens": ((18, 600), 1.6), "2400 tokens": ((1, 2400), 2.0)}
@@ -38,16 +41,35 @@ HOOK_SECONDS = 1.0
 Outcome = tuple[bool, str]
 
 
-def pack(folder: Path) -> None:
-    shutil.copytree(HERE.parent / "tests/fixtures/tiny", folder / "tiny", dirs_exist_ok=True)
+def fill(folder: Path) -> None:
+    shutil.copytree(HERE.parent / "tests/fixtures/tiny", folder / "tiny")
     for script in SCRIPTS:
         shutil.copy(HERE / script, folder)
-    build = ["cargo", "build", "--release", "--features=cuda", "--message-format=json-render-diagnostics"]
-    for targets in [["--bins"], ["--benches", "--test=kev"]]:
-        printed = subprocess.run([*build, *targets], cwd=HERE.parent, check=True, stdout=subprocess.PIPE).stdout
+    # Beside the script, where Python finds them.
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", "-t", folder, *FLA], check=True
+    )
+    flags = ["--locked", "--release", "--features=cuda", "--message-format=json-render-diagnostics"]
+    for command in [
+        ["build", "--bins"],
+        ["test", "--no-run", "--lib", "--test=kev", "--bench=kernels", "--bench=prefill"],
+    ]:
+        printed = subprocess.run(
+            ["cargo", *command, *flags], cwd=HERE.parent, check=True, stdout=subprocess.PIPE
+        ).stdout
         for message in map(json.loads, printed.splitlines()):
             if message.get("executable") and (message["target"]["name"], message["profile"]["test"]) in EXECUTABLES:
                 subprocess.run(["strip", "-o", folder / message["target"]["name"], message["executable"]], check=True)
+
+
+def pack(archive: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        fill(Path(scratch))
+        # Every executable holds the same 30 MB of candle's kernels, which a window this long stores once.
+        filters = [{"id": lzma.FILTER_LZMA2, "preset": 3, "dict_size": 256 << 20}]
+        with lzma.open(archive, "wb", filters=filters) as packed, tarfile.open(fileobj=packed, mode="w") as tar:
+            tar.add(scratch, "gpu-host")
+    print(f"{archive}: {archive.stat().st_size >> 20} MiB")
 
 
 def output_of(*command: str | Path) -> str:
@@ -73,6 +95,8 @@ def peer_seconds(rows: int, tokens: int) -> float:
     import torch
     from qwen_peer import random_qwen
 
+    # transformers would quietly take its slow path if this failed, and that is no fair peer.
+    importlib.import_module("fla.ops.gated_delta_rule")
     model = random_qwen(32, "cuda")
 
     def seconds() -> float:
@@ -91,11 +115,12 @@ def prefill(case: str) -> Outcome:
     shape, lead = PREFILLS[case]
     printed = output_of(HERE / "prefill", "--bench", "--output-format=bencher", f"/{case}$")
     ours = int(re.findall(r"bench:\s+([\d,]+) ns", printed)[0].replace(",", "")) / 1e9
-    if not importlib.util.find_spec("fla"):
-        return False, f"{ours * 1e3:.1f} ms; without flash-linear-attention there is no fair peer"
     # In a process of its own, so that the card is free again afterwards.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        peer = process.submit(peer_seconds, *shape).result()
+        timing = process.submit(peer_seconds, *shape)
+    if error := timing.exception():
+        return False, f"{ours * 1e3:.1f} ms, but the peer failed: {error!r}"
+    peer = timing.result()
     return peer / ours >= lead, f"{ours * 1e3:.1f} ms against {peer * 1e3:.1f} ms: {peer / ours:.2f}x, target {lead}x"
 
 
@@ -135,7 +160,7 @@ def run(names: list[str]) -> bool:
             outcomes[name] = checks()[name]()
         except subprocess.CalledProcessError as error:
             outcomes[name] = False, f"exit status {error.returncode}; its output is above"
-        except (ImportError, OSError, RuntimeError, SystemExit) as error:
+        except (ImportError, LookupError, OSError, RuntimeError, SystemExit, ValueError) as error:
             outcomes[name] = False, str(error)
     print(card, *(f"{'met' if met else 'MISSED':7}{name:25}{seen}" for name, (met, seen) in outcomes.items()), sep="\n")
     return all(met for met, _ in outcomes.values())
@@ -144,10 +169,10 @@ def run(names: list[str]) -> bool:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("pack").add_argument("folder", type=Path)
+    commands.add_parser("pack").add_argument("archive", type=Path)
     commands.add_parser("run").add_argument("--only", nargs="+", choices=list(checks()), default=list(checks()))
     args = parser.parse_args()
     if args.command == "pack":
-        pack(args.folder)
+        pack(args.archive)
     else:
         sys.exit(0 if run(args.only) else 1)

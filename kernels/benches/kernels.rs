@@ -51,7 +51,7 @@ fn bench_backend(criterion: &mut Criterion, name: &str, backend: &impl Backend) 
         key_dim: 128,
         value_dim: 128,
         conv: random(&[4, 8192]),
-        decay_rate: random(&[32]).abs().unwrap(),
+        decay_rate: on_cpu(&[32]).abs().unwrap().to_device(backend.device()).unwrap(),
         dt_bias: random(&[32]),
         norm: norm(128),
     };

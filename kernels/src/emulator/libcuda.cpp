@@ -27,7 +27,7 @@ using Work = std::function<void()>;
 // The smallest card that Kev-4b is meant to fit, less the driver's own share.
 constexpr size_t CARD_BYTES = 7ul << 30;
 // The built-in case stays under these.
-constexpr size_t LARGE_BYTES = 3 << 19, LARGE_GRID = 1024;
+constexpr size_t LARGE_BYTES = 2 << 20, LARGE_GRID = 1024;
 const bool census = getenv("STAND_IN_CENSUS");
 
 std::mutex lock;
@@ -41,10 +41,14 @@ size_t submitted, used, most_used, launches, waits;
 template <class Call> CUresult in_context(Call call) {
     std::lock_guard held(lock);
     if (!current) return CUDA_ERROR_INVALID_CONTEXT;
-    return call(), CUDA_SUCCESS;
+    call();
+    return CUDA_SUCCESS;
 }
 
-void submit(Work work) { queue.push_back(std::move(work)), submitted++; }
+void submit(Work work) {
+    queue.push_back(std::move(work));
+    submitted++;
+}
 
 void wait_for(size_t count) {
     waits += submitted - queue.size() < count;
@@ -73,7 +77,9 @@ void select_rows(size_t count, size_t, const size_t*, const uint* ids, const cha
 }
 
 void copy_rows(const char* from, char* to, uint rows, uint width, uint from_step, uint to_step, size_t size) {
-    for (size_t row = 0; row < rows; row++) memcpy(to + row * to_step * size, from + row * from_step * size, width * size);
+    for (size_t row = 0; row < rows; row++) {
+        memcpy(to + row * to_step * size, from + row * from_step * size, width * size);
+    }
 }
 
 // A launch copies its parameters at once, and runs later.
@@ -91,7 +97,10 @@ template <class... Parameters> Function ours(void (*kernel)(Parameters...)) {
         auto values = copy_of<Parameters...>(parameters);
         bool large = std::apply([](auto... value) { return (is_large((const void*)(size_t)value) || ...); }, values);
         if (large || (census && size_t{blocks.x} * blocks.y > LARGE_GRID)) return [] {};
-        return [=] { block::body = [=] { std::apply(kernel, values); }, block::run_grid(blocks); };
+        return [=] {
+            block::body = [=] { std::apply(kernel, values); };
+            block::run_grid(blocks);
+        };
     };
 }
 
@@ -124,7 +133,8 @@ struct Operand {
         std::vector<Sum> out;
         for (size_t line = 0; line < size_t(count); line++) {
             for (size_t at = 0; at < size_t(depth); at++) {
-                out.push_back(((const Value*)values)[batch * batch_step + (contiguous ? line * step + at : at * step + line)]);
+                size_t place = contiguous ? line * step + at : at * step + line;
+                out.push_back(((const Value*)values)[batch * batch_step + place]);
             }
         }
         return out;
@@ -154,27 +164,34 @@ int multiply(int m, int n, int k, const void* alpha, Operand a, Operand b, const
     });
 }
 
-template <class Handle> CUresult give(Handle* handle) { return *handle = (Handle)&lock, CUDA_SUCCESS; }
+template <class Value> CUresult give(Value* to, Value value) {
+    *to = value;
+    return CUDA_SUCCESS;
+}
+
+// Nothing looks inside a handle.
+template <class Handle> CUresult give(Handle* handle) { return give(handle, (Handle)&lock); }
 
 }  // namespace
 
 extern "C" {
 
 CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
-CUresult cuGetErrorString(CUresult, const char** text) { return *text = "refused by the stand-in", CUDA_SUCCESS; }
-CUresult cuDeviceGet(CUdevice* device, int) { return *device = 0, CUDA_SUCCESS; }
-CUresult cuDeviceGetName(char* name, int length, CUdevice) { return snprintf(name, length, "stand-in"), CUDA_SUCCESS; }
+CUresult cuGetErrorString(CUresult, const char** text) { return give(text, +"refused by the stand-in"); }
+CUresult cuDeviceGet(CUdevice* device, int) { return give(device, 0); }
+CUresult cuDeviceGetName(char* name, int length, CUdevice) { return CUresult(snprintf(name, length, "stand-in") < 0); }
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return give(context); }
 CUresult cuDevicePrimaryCtxRelease(CUdevice) { return CUDA_SUCCESS; }
 CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* pool, CUdevice) { return give(pool); }
 CUresult cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute, void*) { return CUDA_SUCCESS; }
-CUresult cuCtxGetCurrent(CUcontext* context) { return *context = current, CUDA_SUCCESS; }
-CUresult cuCtxSetCurrent(CUcontext context) { return current = context, CUDA_SUCCESS; }
+CUresult cuCtxGetCurrent(CUcontext* context) { return give(context, current); }
+CUresult cuCtxSetCurrent(CUcontext context) { return give(&current, context); }
 CUresult cuCtxSynchronize() { return in_context([] { wait_for(submitted); }); }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
-    *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 8
-                                                                       : attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
+    *value = 0;
+    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) *value = 8;
+    if (attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) *value = 1;
     return CUDA_SUCCESS;
 }
 
@@ -185,7 +202,7 @@ CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) { return in_context([] {
 
 // An event is how much work had been submitted when it was recorded.
 CUresult cuEventCreate(CUevent* event, unsigned) { return in_context([=] { *event = (CUevent) new size_t(0); }); }
-CUresult cuEventDestroy(CUevent event) { return delete (size_t*)event, CUDA_SUCCESS; }
+CUresult cuEventDestroy(CUevent event) { return in_context([=] { delete (size_t*)event; }); }
 CUresult cuEventRecord(CUevent event, CUstream) { return in_context([=] { *(size_t*)event = submitted; }); }
 CUresult cuEventSynchronize(CUevent event) { return in_context([=] { wait_for(*(size_t*)event); }); }
 
@@ -204,8 +221,10 @@ CUresult cuMemAllocAsync(CUdeviceptr* address, size_t size, CUstream) {
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream) {
     std::lock_guard held(lock);
     Guarded memory = allocations.at(address);
-    used -= memory.size, allocations.erase(address);
-    return submit([=]() mutable { memory.release(); }), CUDA_SUCCESS;
+    used -= memory.size;
+    allocations.erase(address);
+    submit([=]() mutable { memory.release(); });
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemHostAlloc(void** address, size_t size, unsigned) {
@@ -214,7 +233,9 @@ CUresult cuMemHostAlloc(void** address, size_t size, unsigned) {
 
 CUresult cuMemFreeHost(void* address) {
     std::lock_guard held(lock);
-    return memset(address, 0xff, pinned.at((char*)address)), pinned.erase((char*)address), free(address), CUDA_SUCCESS;
+    pinned.erase((char*)address);
+    free(address);
+    return CUDA_SUCCESS;
 }
 
 // Pinned memory is read when the copy runs, and any other when it is submitted.
@@ -242,12 +263,15 @@ CUresult cuModuleUnload(CUmodule) { return CUDA_SUCCESS; }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
     if (!functions.count(name)) fail((std::string("nothing stands in for ") + name).c_str());
-    return *function = (CUfunction)&functions.at(name), CUDA_SUCCESS;
+    return give(function, (CUfunction)&functions.at(name));
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned, unsigned threads, unsigned, unsigned,
                         unsigned, CUstream, void** parameters, void**) {
-    return in_context([=] { launches++, submit((*(Function*)function)(parameters, {x, y}, threads)); });
+    return in_context([=] {
+        launches++;
+        submit((*(Function*)function)(parameters, {x, y}, threads));
+    });
 }
 
 int curandCreateGenerator(void** generator, int) { return give(generator); }
@@ -277,10 +301,10 @@ int cublasGemmStridedBatchedEx(void*, int a_transposed, int b_transposed, int m,
                    {c, 0, c_step, c_batch}, batches);
 }
 
-int cublasGemmEx(void* handle, int a_transposed, int b_transposed, int m, int n, int k, const void* alpha, const void* a,
-                 cudaDataType a_type, int a_step, const void* b, cudaDataType b_type, int b_step, const void* beta,
-                 void* c, cudaDataType c_type, int c_step, int sums, int algorithm) {
-    return cublasGemmStridedBatchedEx(handle, a_transposed, b_transposed, m, n, k, alpha, a, a_type, a_step, 0, b, b_type,
-                                      b_step, 0, beta, c, c_type, c_step, 0, 1, sums, algorithm);
+int cublasGemmEx(void* handle, int a_transposed, int b_transposed, int m, int n, int k, const void* alpha,
+                 const void* a, cudaDataType a_type, int a_step, const void* b, cudaDataType b_type, int b_step,
+                 const void* beta, void* c, cudaDataType c_type, int c_step, int sums, int algorithm) {
+    return cublasGemmStridedBatchedEx(handle, a_transposed, b_transposed, m, n, k, alpha, a, a_type, a_step, 0, b,
+                                      b_type, b_step, 0, beta, c, c_type, c_step, 0, 1, sums, algorithm);
 }
 }
