@@ -154,6 +154,9 @@ pub(super) fn find(text: &str, source: Source, found: &mut Vec<Found>) {
         let name = text[before.len()..head.end()].split(|c| !in_name(c)).next().unwrap_or_default();
         let (operator, kind) = (&text[before.len() + name.len()..head.end()], Name::after(before, name));
         let (link, rest) = (Link::of(name, operator), &text[head.end()..]);
+        // Test scripts count in `PASS=3` and print `PASS: name`, so the value must look like a password.
+        let is_terse = link == Link::Equals && matches!(name, "PASS" | "PW");
+        let kind = if is_terse { Name::Secret } else { kind };
         let is_code = rest.starts_with([':', '=']) || (leads_to_code(operator) && !rest.starts_with(['"', '\'']));
         // A value is read once, however many names lie inside it, which keeps the work linear.
         if kind == Name::Ordinary || head.end() < judged_to || is_code {
@@ -170,6 +173,7 @@ pub(super) fn find(text: &str, source: Source, found: &mut Vec<Found>) {
         };
         let (range, quoted) = value_at(text, head.end(), setting && !in_query);
         let form = match link {
+            _ if is_terse => Form::Bare,
             _ if setting => Form::Setting,
             Link::Equals | Link::Stated if quoted => Form::Quoted,
             _ => Form::Bare,

@@ -149,6 +149,7 @@ const ORDINARY: &[&str] = &[
     "test auth::reset_password::works_2 ... ok",
     "tests/test_auth.py::test_password::test_sha256 PASSED",
     "# pass 1234567",
+    "PASS=1204 FAIL=0; PASS=$((PASS+1)); PASS=\"passed\"",
     "let token = lexer.next_token();",
     "token = tokens[i2]",
     "const secret: Uint8Array = derive(seed);",
@@ -190,6 +191,7 @@ fn only_the_secret_goes() {
     for (text, expected) in [
         ("postgres://app:p@ss#1@db:5432/app", "postgres://app:[redacted]@db:5432/app"),
         ("password: hunter22\nport: 5432", "password: [redacted]\nport: 5432"),
+        ("USER=me PASS=hunter22 ./sync", "USER=me PASS=[redacted] ./sync"),
         ("DB_PASSWORD=a&b(c!9 make", "DB_PASSWORD=[redacted] make"),
         ("(API_TOKEN=abc123def; make)", "(API_TOKEN=[redacted]; make)"),
         ("Set `API_TOKEN=abc123def` first.", "Set `API_TOKEN=[redacted]` first."),
