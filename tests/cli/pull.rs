@@ -1,7 +1,8 @@
 //! The prepared file and its self-test, from a checkpoint in a folder.
 
 use std::{
-    fs::{self, File},
+    fs::{self, File, Permissions},
+    os::unix::fs::PermissionsExt,
     process::Stdio,
     thread,
     time::{Duration, UNIX_EPOCH},
@@ -167,6 +168,39 @@ fn a_file_that_was_only_touched_is_kept() {
     File::open(prepared_file(&sandbox)).unwrap().set_modified(UNIX_EPOCH).unwrap();
     assert_eq!(ask(&sandbox, REQUEST), expected);
     assert_eq!(prepared_file(&sandbox).metadata().unwrap().modified().unwrap(), UNIX_EPOCH);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_touched_file_is_read_through_once_even_if_the_store_cannot_be_written() {
+    let sandbox = Sandbox::new().with_tiny_kev().env("KEV_CACHE", "off");
+    let temporary = sandbox.path("");
+    let sandbox = sandbox.env("TMPDIR", temporary).env("BINARY", env!("CARGO_BIN_EXE_clear-head"));
+    succeeds(sandbox.run(&["pull"], ""));
+    let weights = File::open(prepared_file(&sandbox)).unwrap();
+    let reads_it_through = |file_limit| {
+        // A process's count of bytes read takes in those of its finished children.
+        let line = format!("ulimit -f {file_limit}; \"$BINARY\" ask && grep rchar /proc/$$/io");
+        let output = succeeds(sandbox.shell(&line, REQUEST)).stdout;
+        output.split_whitespace().last().unwrap().parse::<u64>().unwrap() >= weights.metadata().unwrap().len()
+    };
+    assert!(!reads_it_through("unlimited"));
+    for (second, file_limit) in (1..).zip(["unlimited", "0", "0"]) {
+        weights.set_modified(UNIX_EPOCH + Duration::from_secs(second)).unwrap();
+        assert_eq!([reads_it_through(file_limit), reads_it_through(file_limit)], [true, false]);
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_kept() {
+    let sandbox = Sandbox::new().with_tiny_kev();
+    succeeds(sandbox.run(&["pull"], ""));
+    let path = prepared_file(&sandbox);
+    fs::set_permissions(&path, Permissions::from_mode(0o200)).unwrap();
+    let run = sandbox.run(&["ask"], REQUEST);
+    // Root reads it all the same.
+    assert_eq!(run.stderr.contains("cannot read"), File::open(&path).is_err(), "{run:?}");
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o200);
 }
 
 #[test]

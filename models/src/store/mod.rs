@@ -12,6 +12,7 @@ mod self_test;
 mod source;
 
 use std::{
+    env,
     fs::{self, File},
     path::{Path, PathBuf},
     time::Instant,
@@ -119,14 +120,13 @@ impl Store {
 
     /// Whether every byte is as it was prepared.
     pub fn is_intact(&self, ready: &Ready) -> bool {
-        self.record(ready.precision).and_then(|record| self.confirmed(ready.precision, record)).is_some()
+        self.record(ready.precision).is_some_and(|record| self.confirmed(ready.precision, record).is_ok())
     }
 
     /// Maps the weights, and runs the self-test first if they land on a device that has not had one.
     pub fn load(&self, ready: &Ready, deadline: Option<Instant>) -> Result<Kev, Error> {
-        let damaged = |why: &str| crate::Error::Damaged(why.into());
-        let record = self.record(ready.precision).ok_or_else(|| damaged("its checkpoint has changed"))?;
-        let mut record = self.confirmed(ready.precision, record).ok_or_else(|| damaged("it has been altered"))?;
+        let outdated = || crate::Error::Damaged("its checkpoint has changed".into());
+        let mut record = self.confirmed(ready.precision, self.record(ready.precision).ok_or_else(outdated)?)?;
         let kev = self.map(ready.precision, &record)?;
         self.tested(&kev, &mut record, deadline, || ())?;
         Ok(kev)
@@ -206,18 +206,24 @@ impl Store {
     /// The record, if the weights are the very ones that it describes. They are read only if they have been touched.
     ///
     /// The file's own checksums will not do, since another model's file agrees with its own too.
-    fn confirmed(&self, precision: Precision, mut record: Record) -> Option<Record> {
+    fn confirmed(&self, precision: Precision, mut record: Record) -> crate::Result<Record> {
         let path = self.folder.weights(precision);
-        let stamp = Stamp::of(&path)?;
-        if stamp != record.stamp {
-            if stamp.bytes != record.stamp.bytes || checksum(&path).ok()? != record.checksum {
-                return None;
-            }
-            // A copied or restored file is then read through only once, unless the store is read-only.
-            record.stamp = stamp;
-            write_json(&self.folder.record_path(precision), &record).ok();
+        let altered = || crate::Error::Damaged("it has been altered".into());
+        let stamp = Stamp::of(&path).filter(|stamp| stamp.bytes == record.stamp.bytes).ok_or_else(altered)?;
+        if stamp == record.stamp {
+            return Ok(record);
         }
-        Some(record)
+        // Where the record cannot be rewritten, this empty file says that the weights have been read in this state.
+        let receipt = env::temp_dir().join(format!("clear-head-{}", short_hash(&(stamp, record.checksum))));
+        // A file that cannot be read is not thereby damaged, and making it again may take a download.
+        if !receipt.exists() && checksum(&path).map_err(crate::Error::io(&path))? != record.checksum {
+            return Err(altered());
+        }
+        record.stamp = stamp;
+        if write_json(&self.folder.record_path(precision), &record).is_err() {
+            File::create_new(receipt).ok();
+        }
+        Ok(record)
     }
 
     fn failed_test(&self, record: &Record) -> Option<SelfTest> {

@@ -65,7 +65,7 @@ impl Store {
         reporter: &mut Reporter,
     ) -> Result<Ready, Error> {
         let kept = self.record(precision).filter(|_| redo != Redo::Everything);
-        let mut record = match kept.and_then(|record| self.confirmed(precision, record)) {
+        let mut record = match kept.and_then(|record| self.confirmed(precision, record).ok()) {
             Some(record) => record,
             None => self.prepare(precision, redo == Redo::Everything, step, reporter)?,
         };
