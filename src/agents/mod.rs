@@ -215,6 +215,8 @@ fn read_on(reader: &mut dyn Reader, mut lines: Lines, mut recorder: Recorder) ->
 /// A damaged line holds no record, and is passed over.
 fn feed(reader: &mut dyn Reader, number: u64, line: &str, recorder: &mut Recorder) -> Result<(), ReadError> {
     recorder.line = number;
+    // Joining files leaves a byte-order mark before a record, and a crash may leave zeros.
+    let line = line.trim_start_matches(['\u{feff}', '\0']);
     let mut records = Object::all_in(line).peekable();
     if records.peek().is_none() && !line.trim().is_empty() {
         recorder.damaged_line = Some(number);

@@ -26,6 +26,8 @@ use std::{
 use clap::{Parser, Subcommand};
 use serde::Serialize;
 
+use crate::report::text::visible;
+
 /// Stops a coding agent from ending its turn on a false claim.
 #[derive(Parser)]
 #[command(name = "clear-head", version)]
@@ -122,9 +124,10 @@ fn print_json(value: &impl Serialize) -> io::Result<()> {
     print(&(line + "\n"))
 }
 
-/// Writes one line to stderr. If that fails, there is nobody left to tell.
-fn complain(line: impl Display) {
-    writeln!(anstream::stderr(), "{line}").ok();
+/// Writes to stderr a message that may quote the input. If that fails, there is nobody left to tell.
+fn complain(message: impl Display) {
+    let message: String = message.to_string().chars().map(|c| if c == '\n' { c } else { visible(c) }).collect();
+    writeln!(anstream::stderr(), "{message}").ok();
 }
 
 /// Prints one line.

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::ensure;
+use anyhow::{anyhow, ensure};
 pub use reply::Reply;
 
 use self::{
@@ -31,6 +31,8 @@ use crate::{
 };
 
 const PAYLOAD_BYTES: u64 = 16 << 20;
+/// The deadline is one of the settings, so it cannot limit their reading.
+const SETTINGS_TIME: Duration = Duration::from_secs(5);
 /// How long past the deadline a judge may take to hand in what it has.
 const JUDGE_GRACE: Duration = Duration::from_millis(500);
 /// What each of the quick steps may take when the deadline has already passed.
@@ -52,13 +54,12 @@ pub fn run(usage: anyhow::Result<Mode>) -> Reply {
 
 fn respond(usage: anyhow::Result<Mode>) -> Reply {
     let started = Instant::now();
-    let switches = Switches::load();
-    if !switches.enabled {
-        return Reply::default();
-    }
     let mode = usage.as_ref().map_or(Mode::Whole, |&mode| mode);
-    let settings =
-        usage.and_then(|_| if mode == Mode::RulesOnly { Settings::load_for(Backend::Rules) } else { Settings::load() });
+    let (switches, settings) = match load_settings(mode) {
+        Ok((switches, _)) if !switches.enabled => return Reply::default(),
+        Ok((switches, settings)) => (switches, usage.and(settings)),
+        Err(error) => return unchecked(&error),
+    };
     let allowed = |settings: &Settings| match mode {
         Mode::Background => settings.background_deadline,
         Mode::Whole | Mode::RulesOnly => settings.deadline,
@@ -81,6 +82,15 @@ fn respond(usage: anyhow::Result<Mode>) -> Reply {
         Err(error) => (stop.turn.clone(), Err(cause_of(&error))),
     };
     conclude(&Arc::new(Decision { stop, turn, mode, fail_closed: switches.fail_closed, outcome }))
+}
+
+/// `.env` may be a pipe that a password manager feeds, or lie on a mount that has stalled.
+fn load_settings(mode: Mode) -> anyhow::Result<(Switches, anyhow::Result<Settings>)> {
+    let settings = move || if mode == Mode::RulesOnly { Settings::load_for(Backend::Rules) } else { Settings::load() };
+    until(Instant::now() + SETTINGS_TIME, move || (Switches::load(), settings())).map_err(|cut| match cut {
+        Cut::Late => anyhow!("`.env` was still not read after {} seconds", SETTINGS_TIME.as_secs()),
+        Cut::Crashed(_) => cut.into(),
+    })
 }
 
 fn read_payload() -> anyhow::Result<Option<Stop>> {

@@ -54,6 +54,13 @@ pub fn render_failure(cause: &str) -> String {
 }
 
 fn defuse(text: &str) -> String {
-    let tags = HOST_ELEMENTS.iter().flat_map(|name| [format!("<{name}"), format!("</{name}")]);
-    tags.fold(text.replace(OPENING, "(an earlier block)"), |text, tag| text.replace(&tag, &tag.replace('<', "‹")))
+    let text = text.replace(OPENING, "(an earlier block)");
+    let mut pieces = text.split('<');
+    let mut defused = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        // A model reads a tag in any case and spacing.
+        let name = piece.trim_start_matches(['/', ' ']).to_ascii_lowercase();
+        defused.extend([if HOST_ELEMENTS.iter().any(|element| name.starts_with(element)) { "‹" } else { "<" }, piece]);
+    }
+    defused
 }

@@ -18,7 +18,8 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
     line
 }
 
-fn visible(c: char) -> char {
+/// A stand-in for a character that a terminal would obey or that would hide text, and otherwise the character.
+pub fn visible(c: char) -> char {
     match c {
         // The Control Pictures block has a glyph for each of these.
         '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or(char::REPLACEMENT_CHARACTER),

@@ -13,6 +13,7 @@ use super::{
 };
 
 const LONGEST_DEADLINE: Duration = Duration::from_hours(24);
+const OFF: [&str; 9] = ["0", "off", "no", "n", "false", "disable", "disabled", "none", "never"];
 
 /// The environment wins over the file. An empty value counts as none.
 #[derive(Clone)]
@@ -120,6 +121,8 @@ impl Variables {
     }
 
     pub(super) fn switch(&self, name: &str) -> Option<bool> {
-        self.get(name).map(|value| !["0", "off", "no", "false"].iter().any(|off| value.eq_ignore_ascii_case(off)))
+        // `docker run --env-file` passes quotes on.
+        let value = self.get(name)?.trim_matches(['"', '\'']);
+        (!value.is_empty()).then(|| !OFF.iter().any(|off| value.eq_ignore_ascii_case(off)))
     }
 }

@@ -33,10 +33,12 @@ fn the_way_a_transcript_was_saved_changes_nothing() {
         let expected = outline(&sandbox.write("log", &clean));
         let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         let (first, rest) = clean.split_once('\n').unwrap();
-        let variants: [Vec<u8>; 9] = [
+        let variants: [Vec<u8>; 11] = [
             clean.replace('\n', "\r\n").into(),
             clean.replace('\n', "\r").into(),
             format!("\u{feff}{clean}").into(),
+            clean.replace('\n', "\n\u{feff}").into(),
+            clean.replace('\n', "\n\0\0\0").into(),
             utf16,
             format!("\n{}", clean.replace('\n', "\n \n")).into(),
             clean.trim_end().into(),
@@ -56,6 +58,12 @@ fn check_names_a_line_that_it_had_to_skip() {
     sandbox.write("session.jsonl", Transcript::with_failing_tests().say("All tests pass.").text() + "\n{\"type\":");
     let run = sandbox.run(&["check", "session.jsonl"], "");
     assert!(run.code == Some(1) && run.stderr.contains("skipped line 6 of session.jsonl"), "{run:?}");
+}
+
+#[test]
+fn a_complaint_holds_nothing_that_a_terminal_would_obey() {
+    let run = Sandbox::new().env("CLICOLOR_FORCE", "1").run(&["check", "a\x1b]0;title\x07\u{9b}2J.jsonl"], "");
+    assert!(run.code == Some(2) && run.stderr.contains("a␛]0;title␇\u{fffd}2J.jsonl"), "{run:?}");
 }
 
 #[test]
