@@ -47,7 +47,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
     let session = agents::read_text(&transcript(&parts[1..])).unwrap().session;
     let report = Subject::new(session, answer, &SETTINGS).unwrap().check(Some(&Silent), None);
-    assert!(report.claims.iter().all(|finding| answer.get(finding.range()).is_some()));
+    assert!(report.claims.iter().all(|finding| answer.get(finding.span[0]..finding.span[1]).is_some()));
     terminal::report(&report, |_| ("answer".into(), 1));
     let blocking: Vec<_> = report.claims.iter().filter(|finding| finding.blocks).collect();
     assert!(feedback::render(&blocking, Backend::Kev).chars().all(|c| c == '\n' || !c.is_control()));
