@@ -84,6 +84,22 @@ fn half_an_emoji_or_a_stray_line_does_not_lose_a_call() {
 }
 
 #[test]
+fn a_request_that_is_nested_too_deep_is_refused_and_the_next_is_served() {
+    let mut client = Client::new(Sandbox::new());
+    let mut error_at = |levels: usize| {
+        let deep = "[".repeat(levels - 2) + &"]".repeat(levels - 2);
+        client.peer.send_line(&format!(r#"{{"params": {{"a": {deep}}}, "jsonrpc": "2.0", "id": 7, "method": "x"}}"#));
+        let mut reply = client.peer.receive();
+        assert_eq!(reply["id"], 7);
+        reply["error"].take()
+    };
+    for levels in [100_000, 128] {
+        assert!(error_at(levels)["message"].as_str().unwrap().contains("recursion limit"));
+    }
+    assert_eq!(error_at(127)["code"], -32601);
+}
+
+#[test]
 fn a_last_message_without_a_line_break_is_answered() {
     let hello = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello()});
     assert_eq!(Sandbox::new().run(&["mcp"], hello.to_string()).json()["result"]["serverInfo"]["name"], "clear-head");

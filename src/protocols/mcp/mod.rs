@@ -8,17 +8,21 @@ use std::sync::Arc;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest, CustomResult, ErrorCode,
+        Implementation, ListToolsResult, PaginatedRequestParams, RequestId, ServerCapabilities, ServerConfig, Tool,
     },
     service::{RequestContext, ServerInitializeError},
     transport::async_rw::DEFAULT_MAX_LINE_LENGTH,
 };
+use serde::Deserialize;
+use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
 use self::tools::Tools;
 use super::surrogates;
 use crate::settings::Settings;
+
+const UNREADABLE: &str = "clear-head/unreadable";
 
 struct Server {
     catalogue: Vec<Tool>,
@@ -48,7 +52,9 @@ fn mended_stdin() -> DuplexStream {
     tokio::spawn(async move {
         let (mut stdin, mut line) = (BufReader::new(tokio::io::stdin()), Vec::new());
         while (&mut stdin).take(DEFAULT_MAX_LINE_LENGTH as u64).read_until(b'\n', &mut line).await? > 0 {
-            writer.write_all(surrogates::mend(&String::from_utf8_lossy(&line)).as_bytes()).await?;
+            let text = String::from_utf8_lossy(&line);
+            let message = surrogates::mend(&text);
+            writer.write_all(stand_in_for(&message).as_deref().unwrap_or(&message).as_bytes()).await?;
             line.clear();
         }
         // The last message may lack its line break.
@@ -57,10 +63,36 @@ fn mended_stdin() -> DuplexStream {
     reader
 }
 
+/// For a request that is JSON but past the parser's limits, as on nesting: one that will be refused with the cause.
+fn stand_in_for(message: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Head {
+        id: RequestId,
+        #[serde(rename = "method")]
+        _method: String,
+    }
+    let cause = serde_json::from_str::<Value>(message).err()?.to_string();
+    let Head { id, .. } = serde_json::from_str(message).ok()?;
+    Some(json!({"jsonrpc": "2.0", "id": id, "method": UNREADABLE, "params": {"cause": cause}}).to_string() + "\n")
+}
+
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        Err(match request.params.as_ref().and_then(|params| params["cause"].as_str()) {
+            Some(cause) if request.method == UNREADABLE => {
+                ErrorData::invalid_request(format!("cannot read the request: {cause}"), None)
+            }
+            _ => ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None),
+        })
     }
 
     async fn list_tools(
