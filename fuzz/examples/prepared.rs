@@ -1,11 +1,11 @@
-//! Edits to a prepared file. It answers as before or is called damaged; with its index's checksum mended, it may
-//! answer otherwise, but it must not crash.
+//! Edits to a prepared file's index and footer. The file is called damaged or answers as before; with its checksum
+//! mended, it may answer otherwise, but it must not crash.
 #![no_main]
 
-use std::{fs, ops::Range, path::Path, sync::LazyLock};
+use std::{fs, os::unix::fs::FileExt, path::Path, sync::LazyLock};
 
 use clear_head_models::{
-    Checkpoint, DeviceChoice, Error, Kev, Precision, Provenance, Result,
+    Checkpoint, DeviceChoice, Error, Kev, Precision, Result,
     system_one::{Question, Request, Response},
 };
 use tempfile::NamedTempFile;
@@ -14,40 +14,42 @@ use tempfile::NamedTempFile;
 const FOOTER_BYTES: usize = 24;
 
 struct Intact {
-    bytes: Vec<u8>,
-    index: Range<usize>,
+    file: NamedTempFile,
+    index_start: u64,
+    /// The index and the footer.
+    tail: Vec<u8>,
     response: Response,
 }
 
-static FILE: LazyLock<NamedTempFile> = LazyLock::new(|| NamedTempFile::new().unwrap());
 static INTACT: LazyLock<Intact> = LazyLock::new(|| {
-    let (tiny, mut bytes) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/tiny"), Vec::new());
-    let checkpoint = Checkpoint::open(&tiny.join("kev"), &tiny.join("base")).unwrap();
-    checkpoint.prepare(Precision::Int8, &mut bytes, |_, _| ()).unwrap();
-    let footer = bytes.len() - FOOTER_BYTES;
-    let index = usize::from_ne_bytes(*bytes[footer..].first_chunk().unwrap())..footer;
-    Intact { response: answer(&bytes).unwrap(), bytes, index }
+    let tiny = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/tiny");
+    let (checkpoint, mut file) =
+        (Checkpoint::open(&tiny.join("kev"), &tiny.join("base")), NamedTempFile::new().unwrap());
+    checkpoint.unwrap().prepare(Precision::Int8, &mut file, |_, _| ()).unwrap();
+    let bytes = fs::read(&file).unwrap();
+    let index_start = u64::from_ne_bytes(*bytes[bytes.len() - FOOTER_BYTES..].first_chunk().unwrap());
+    Intact { response: answer(file.path()).unwrap(), file, index_start, tail: bytes[index_start as usize..].into() }
 });
 
-fn answer(bytes: &[u8]) -> Result<Response> {
-    fs::write(&*FILE, bytes).unwrap();
+fn answer(path: &Path) -> Result<Response> {
     let request = Request::new("a", [("q".into(), Question::noul("b"))]);
-    Kev::load(FILE.path(), Provenance::Unknown, DeviceChoice::Cpu)?.answer(&[request], None).remove(0)
+    Kev::load(path, DeviceChoice::Cpu)?.answer(&[request], None).remove(0)
 }
 
-// An edit is a distance from the end of the file, or of the index, and the byte to put there.
-libfuzzer_sys::fuzz_target!(|input: (bool, Vec<(u32, u8)>)| {
-    let ((mended, edits), Intact { bytes, index, response }) = (input, &*INTACT);
-    let mut bytes = bytes.clone();
-    let open = if mended { index.clone() } else { 0..bytes.len() };
-    for (distance, byte) in edits {
-        bytes[open.end - 1 - distance as usize % open.len()] = byte;
+// An edit is a place and the byte to put there.
+libfuzzer_sys::fuzz_target!(|input: (bool, Vec<(u16, u8)>)| {
+    let ((mended, edits), Intact { file, index_start, tail, response }) = (input, &*INTACT);
+    let mut tail = tail.clone();
+    for (place, byte) in edits {
+        let place = usize::from(place) % tail.len();
+        tail[place] = byte;
     }
     if mended {
-        let checksum = crc32fast::hash(&bytes[open]).to_ne_bytes();
-        bytes[index.end + size_of::<u64>()..][..checksum.len()].copy_from_slice(&checksum);
+        let (index, footer) = tail.split_last_chunk_mut::<FOOTER_BYTES>().unwrap();
+        footer[8..12].copy_from_slice(&crc32fast::hash(index).to_ne_bytes());
     }
-    match answer(&bytes) {
+    file.as_file().write_all_at(&tail, *index_start).unwrap();
+    match answer(file.path()) {
         Err(Error::Damaged(_)) => {}
         other => assert!(mended || other.as_ref() == Ok(response), "{other:?}"),
     }

@@ -13,7 +13,7 @@ use rayon::{ThreadPool, prelude::*};
 use crate::{
     DeviceChoice, Encoded, Error, Pass, Placement, Result, Weights, device,
     pointer::Pointer,
-    prepared::{Embedding, Prepared, Provenance},
+    prepared::{Embedding, Prepared},
     qwen::Backbone,
     system_one::{Answer, Request, Response},
     tokenizer::Tokenizer,
@@ -55,8 +55,10 @@ impl Threads {
 
 impl Kev {
     /// Maps a file written by [`Checkpoint::prepare`](crate::Checkpoint::prepare).
-    pub fn load(path: &Path, provenance: Provenance, device: DeviceChoice) -> Result<Self> {
-        let (file, threads) = (Prepared::open(path, provenance)?, Threads::new()?);
+    ///
+    /// A change to its matrices goes unseen here; the [`store`](crate::store) checks any file that has been touched.
+    pub fn load(path: &Path, device: DeviceChoice) -> Result<Self> {
+        let (file, threads) = (Prepared::open(path)?, Threads::new()?);
         let (tokenizer, placed) =
             threads.run(|| rayon::join(|| file.tokenizer(), || device::place(file.config(), &file, device)));
         let (backbone, placement) = placed?;

@@ -31,6 +31,6 @@ pub use error::{Error, Result};
 pub use kev::{Kev, WORKING_MEMORY};
 pub use parts::{Part, Role, Weights};
 pub use pass::Pass;
-pub use prepared::{FORMAT_VERSION, Provenance};
+pub use prepared::FORMAT_VERSION;
 pub use qwen::Backbone;
 pub use random::RandomWeights;

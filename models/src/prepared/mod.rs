@@ -1,7 +1,6 @@
 //! The prepared file: everything that the model needs, merged and packed once, and mapped from then on.
 //!
-//! Blobs come first, each on a cache line. Then come a JSON index and a footer. Every byte that is used has a
-//! checksum.
+//! Blobs come first, each on a cache line. Then come a JSON index and a footer.
 
 mod read;
 mod write;
@@ -10,7 +9,6 @@ use std::collections::BTreeMap;
 
 use bytemuck::{Pod, Zeroable};
 use clear_head_kernels::Precision;
-pub use read::Provenance;
 pub(crate) use read::{Embedding, Prepared};
 use serde::{Deserialize, Serialize};
 

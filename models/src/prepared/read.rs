@@ -1,4 +1,4 @@
-//! A mapped prepared file, whose parts are checked against their checksums as they are handed out.
+//! A mapped prepared file, whose parts are checked as they are handed out, all but the matrices.
 
 use std::path::Path;
 
@@ -15,17 +15,8 @@ use crate::{
     tokenizer::Tokenizer,
 };
 
-/// What is known of a prepared file. Checksumming its matrices takes longer than all the rest of a load.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Provenance {
-    /// The file system shows that nothing has touched it since it was last found whole.
-    Untouched,
-    Unknown,
-}
-
 pub(crate) struct Prepared {
     file: Bytes,
-    provenance: Provenance,
     index: Index,
 }
 
@@ -41,7 +32,7 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
 }
 
 impl Prepared {
-    pub(crate) fn open(path: &Path, provenance: Provenance) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         let file = mapping::map(path)?;
         let (body, footer) = file.split_last_chunk::<{ size_of::<Footer>() }>().ok_or(damaged("it is cut short"))?;
         let footer: Footer = bytemuck::pod_read_unaligned(footer);
@@ -54,7 +45,7 @@ impl Prepared {
         let index = body.get(footer.index_start as usize..).filter(|it| crc32fast::hash(it) == footer.index_checksum);
         let index: Index = serde_json::from_slice(index.ok_or(damaged("its index has changed"))?).map_err(damaged)?;
         index.config.check_sizes().map_err(damaged)?;
-        Ok(Self { file, provenance, index })
+        Ok(Self { file, index })
     }
 
     pub(crate) fn config(&self) -> &Config {
@@ -107,10 +98,8 @@ impl Weights for Prepared {
 
     fn matrix(&self, part: &Part) -> Result<PackedMatrix> {
         let (precision, shape) = (part.precision(self.precision()).expect("the part is a matrix"), part.shape());
-        let bytes = match self.provenance {
-            Provenance::Untouched => self.unverified(part.name())?.0,
-            Provenance::Unknown => self.verified(part.name())?,
-        };
+        // Checksumming the matrices would take longer than all the rest of a load.
+        let (bytes, _) = self.unverified(part.name())?;
         PackedMatrix::new(precision, shape[0], shape[1], bytes).map_err(damaged)
     }
 

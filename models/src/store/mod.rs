@@ -30,7 +30,7 @@ pub use source::Source;
 use source::Stamp;
 
 use crate::{
-    DeviceChoice, FORMAT_VERSION, Kev, Precision, Provenance,
+    DeviceChoice, FORMAT_VERSION, Kev, Precision,
     hub::{Hub, manifest::Pin},
 };
 
@@ -252,7 +252,7 @@ impl Store {
     /// The record must have been confirmed.
     fn map(&self, precision: Precision, record: &Record) -> Result<Kev, Error> {
         room::require_memory(record.stamp.bytes)?;
-        Ok(Kev::load(&self.folder.weights(precision), Provenance::Untouched, self.device)?)
+        Ok(Kev::load(&self.folder.weights(precision), self.device)?)
     }
 
     /// The self-test that `kev` has passed on its device, which is run and recorded now if there is none.

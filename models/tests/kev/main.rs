@@ -12,7 +12,7 @@ use std::{
 
 use clear_head_kernels::gpu::Api;
 use clear_head_models::{
-    Checkpoint, DeviceChoice, Kev, Precision, Provenance, Result,
+    Checkpoint, DeviceChoice, Kev, Precision, Result,
     system_one::{Request, Response},
 };
 use serde::Deserialize;
@@ -63,7 +63,7 @@ fn gpus() -> Vec<DeviceChoice> {
 }
 
 fn load(precision: Precision, device: DeviceChoice) -> Kev {
-    Kev::load(prepare(&tiny(), precision).unwrap().path(), Provenance::Untouched, device).unwrap()
+    Kev::load(prepare(&tiny(), precision).unwrap().path(), device).unwrap()
 }
 
 /// Each question's probabilities, over all requests.

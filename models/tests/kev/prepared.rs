@@ -1,6 +1,6 @@
 use std::fs;
 
-use clear_head_models::{Checkpoint, DeviceChoice, Error, Kev, Precision, Provenance};
+use clear_head_models::{Checkpoint, DeviceChoice, Error, Kev, Precision};
 use rand::{Rng, SeedableRng, rngs::StdRng};
 use tempfile::NamedTempFile;
 
@@ -16,28 +16,24 @@ fn the_stated_size_covers_the_file() {
 }
 
 #[test]
-fn an_altered_file_is_called_damaged_or_answers_as_before() {
+fn a_file_altered_outside_its_matrices_is_called_damaged() {
     let answer = |bytes: &[u8]| {
         let file = NamedTempFile::new().unwrap();
         fs::write(&file, bytes).unwrap();
-        Kev::load(file.path(), Provenance::Unknown, DeviceChoice::Cpu)?.answer(&requests()[2..3], None).remove(0)
+        Kev::load(file.path(), DeviceChoice::Cpu)?.answer(&requests()[2..3], None).remove(0)
     };
     let intact = fs::read(prepare(&tiny(), Precision::Int8).unwrap()).unwrap();
-    let (wanted, mut random) = (answer(&intact).unwrap(), StdRng::seed_from_u64(3));
+    answer(&intact).unwrap();
+    let mut random = StdRng::seed_from_u64(3);
     for cut in [0, 10, intact.len() / 2, intact.len() - 1] {
         assert!(matches!(answer(&intact[..cut]), Err(Error::Damaged(_))));
     }
-    let mut noticed = 0;
-    for round in 0..60 {
-        // The index and the footer are small, so every third change aims at them.
-        let at = random.random_range(if round % 3 == 0 { intact.len() - 2000 } else { 0 }..intact.len());
-        let mut altered = intact.clone();
-        let end = intact.len().min(at + random.random_range(1..20_000));
-        altered[at..end].iter_mut().for_each(|byte| *byte ^= 0x55);
-        match answer(&altered) {
-            Err(Error::Damaged(_)) => noticed += 1,
-            other => assert_eq!(other.as_ref(), Ok(&wanted)),
+    // The tokenizer and the pointer head come first, and the index and the footer last.
+    for span in [0..500_000, intact.len() - 2000..intact.len()] {
+        for _ in 0..30 {
+            let (mut altered, at) = (intact.clone(), random.random_range(span.clone()));
+            altered[at..span.end.min(at + 100)].iter_mut().for_each(|byte| *byte ^= 0x55);
+            assert!(matches!(answer(&altered), Err(Error::Damaged(_))), "at {at}");
         }
     }
-    assert!(noticed > 45, "only rows of the embedding that go unused may be altered unnoticed");
 }
