@@ -28,6 +28,10 @@ pub(super) struct Block {
     pub role: Role,
     /// How many lists or tables enclose it.
     pub depth: usize,
+    /// It is an item of a numbered list.
+    pub is_numbered: bool,
+    /// A heading's level, from 1 for a title.
+    pub level: usize,
     /// A row's column names.
     pub header: Option<Rc<str>>,
     /// Wholly bold, as a heading's stand-in is.
@@ -84,7 +88,8 @@ struct Builder<'a> {
     answer: &'a str,
     blocks: Vec<Block>,
     block: Block,
-    lists: usize,
+    /// Whether each open list is numbered.
+    lists: Vec<bool>,
     quotations: usize,
     in_code_block: bool,
     /// Open images and struck-out spans, whose text claims nothing.
@@ -147,9 +152,11 @@ impl Builder<'_> {
                 self.finish_block();
                 match tag {
                     Tag::CodeBlock(_) => self.in_code_block = true,
-                    Tag::List(_) => self.lists += 1,
+                    Tag::List(first) => self.lists.push(first.is_some()),
                     Tag::BlockQuote(_) => self.quotations += 1,
-                    Tag::Heading { .. } => self.block.role = Role::Heading,
+                    Tag::Heading { level, .. } => {
+                        (self.block.role, self.block.level) = (Role::Heading, *level as usize);
+                    }
                     Tag::Table(_) => self.table = Table::default(),
                     _ => {}
                 }
@@ -177,7 +184,7 @@ impl Builder<'_> {
             }
             _ => {
                 self.finish_block();
-                self.lists -= usize::from(matches!(tag, TagEnd::List(_)));
+                self.lists.pop_if(|_| matches!(tag, TagEnd::List(_)));
                 self.quotations -= usize::from(matches!(tag, TagEnd::BlockQuote(_)));
             }
         }
@@ -235,7 +242,8 @@ impl Builder<'_> {
     fn finish_block(&mut self) {
         let mut block = mem::take(&mut self.block);
         block.is_bold = !mem::take(&mut self.has_unbolded_text);
-        block.depth = (self.lists + usize::from(block.role == Role::Row)).min(MAX_DEPTH);
+        block.is_numbered = self.lists.last() == Some(&true);
+        block.depth = (self.lists.len() + usize::from(block.role == Role::Row)).min(MAX_DEPTH);
         if self.quotations > 0 {
             block.role = Role::Quotation;
         }

@@ -12,7 +12,7 @@ mod stance;
 mod tests;
 mod words;
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use blocks::{Block, CELL_BORDER, Role};
 pub(crate) use mood::Mood;
@@ -21,6 +21,8 @@ pub(crate) use words::{Class, Word, is_among, is_hash, short_hash};
 
 /// A context is repeated on each claim under it, so it is kept short.
 const CONTEXT_BYTES: usize = 240;
+/// How many of an answer's code spans each claim is told of.
+const CODE_SPANS: usize = 100;
 
 /// One sentence, list item, table row or heading of an answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,8 +40,12 @@ pub struct Claim {
     pub previous: Option<String>,
     /// The fenced text that comes right after it, unless that stands under a plan.
     pub fence: Option<String>,
+    /// It is in a numbered list, where the present tense gives the steps of a procedure.
+    pub is_numbered: bool,
     pub stance: Stance,
     pub answer_admits: Admissions,
+    /// The first inline code spans of the whole answer.
+    pub answer_code: Arc<[String]>,
 }
 
 /// What an answer owns up to in any of its sentences.
@@ -113,10 +119,17 @@ pub fn split(answer: &str) -> Vec<Claim> {
     let mut heading: Option<Introduction> = None;
     // What introduces the lists at each depth.
     let mut lead_ins: Vec<Option<Introduction>> = Vec::new();
+    // The level of the heading that opened a plan, while its sections last.
+    let mut plan_level: Option<usize> = None;
+    let blocks = blocks::parse(answer);
+    let code =
+        blocks.iter().flat_map(|block| block.code.iter().map(|span| clip(block.text[span.clone()].trim_matches('`'))));
+    let answer_code: Arc<[String]> = code.take(CODE_SPANS).collect();
 
-    for block in blocks::parse(answer) {
+    for block in blocks {
         if block.role == Role::Heading {
             heading = None;
+            plan_level = plan_level.filter(|level| *level < block.level);
         }
         lead_ins.resize(block.depth, None);
         let mut above = lead_ins.iter().rev().flatten().next().or(heading.as_ref()).cloned();
@@ -139,14 +152,27 @@ pub fn split(answer: &str) -> Vec<Claim> {
             let context = context.or_else(|| above.as_ref().map(|above| above.text.clone()));
 
             let opens = plain.ends_with([':', '：']) || block.role == Role::Heading || block.is_bold;
-            introduces =
-                opens.then(|| Introduction { text: clip(&plain), proposes: stance::announces_proposals(&sentence) });
+            introduces = opens.then(|| Introduction {
+                text: clip(&plain),
+                proposes: stance::announces_proposals(&sentence, plan_level.is_some()),
+            });
             if plain.ends_with(':') {
                 above.clone_from(&introduces);
             }
 
             let text = answer[span.clone()].to_owned();
-            claims.push(Claim { span, text, plain, context, previous, fence: None, stance, answer_admits: admissions });
+            claims.push(Claim {
+                span,
+                text,
+                plain,
+                context,
+                previous,
+                fence: None,
+                is_numbered: block.is_numbered,
+                stance,
+                answer_admits: admissions,
+                answer_code: Arc::clone(&answer_code),
+            });
         }
         let is_reported = block.role != Role::Quotation && !above.iter().chain(&heading).any(|it| it.proposes);
         if let Some(last) = claims[first..].last_mut().filter(|_| is_reported) {
@@ -154,7 +180,13 @@ pub fn split(answer: &str) -> Vec<Claim> {
         }
 
         match block.role {
-            Role::Heading => heading = introduces,
+            Role::Heading => {
+                plan_level = plan_level.or(introduces
+                    .as_ref()
+                    .filter(|it| it.proposes && stance::titles_a_plan(&it.text))
+                    .map(|_| block.level));
+                heading = introduces;
+            }
             Role::Row => {}
             _ => lead_ins.push(introduces),
         }

@@ -30,6 +30,10 @@ enum Reach {
 const BREAKS: &str = ";|:|—|but|however|though|although|whereas|because|so";
 const NEGATORS: &str = "not|never|no|nothing|none|neither|nor|without|unable|nobody";
 const CONDITIONS: &str = "if|unless|until|when|whenever|whether|provided";
+const AWAITS: [&str; 2] = [
+    "once the|you|we|it|they|that|this|all|ci|tests",
+    "after|before the? ci|tests|checks|build|lint pass|passes|is|are",
+];
 const PROPOSAL_LABELS: &str = "suggested|suggestion|suggestions|recommendation|recommendations|\
     recommended|proposed|proposal|option|options|alternative|alternatives|alternatively|todo|to-do|tip|tips|plan|\
     next|optional|follow-up|follow-ups|followups|goal|goals|criteria|expected|idea|ideas|future|example|examples|\
@@ -272,8 +276,7 @@ fn cue(sentence: &Sentence, at: usize) -> Option<(Mood, Reach)> {
     if sentence.words[at].class != Class::Prose {
         return None;
     }
-    if sentence.is(at, CONDITIONS) || sentence.match_at(at, "once the|you|we|it|they|that|this|all|ci|tests").is_some()
-    {
+    if sentence.is(at, CONDITIONS) || sentence.match_any(at, &AWAITS).is_some() {
         return Some((Mood::Conditional, Reach::Onward));
     }
     let (mood, reach, _) = CUES.iter().find(|(_, _, phrases)| sentence.match_any(at, phrases).is_some())?;

@@ -96,17 +96,28 @@ pub(super) fn reports_result(sentence: &Sentence) -> bool {
     sentence.words.iter().any(|word| word.is(RESULTS) && word.class == Class::Prose)
 }
 
-/// Whether the list under this heading or line holds things yet to be done.
-pub(super) fn announces_proposals(sentence: &Sentence) -> bool {
+/// Whether the list under this heading or line holds things yet to be done, or conditions.
+pub(super) fn announces_proposals(sentence: &Sentence, is_within_plan: bool) -> bool {
     let looks_back = sentence.words.iter().any(|word| {
         word.is(
-            "as|done|completed|addressed|applied|implemented|results|summary|summarise|summarize|recap|explain|added",
+            "as|done|completed|addressed|applied|implemented|results|summary|summarise|summarize|recap|explain|added|\
+             verification|status",
         )
     });
     let is_named = sentence.words.len() <= 7 && mood::names_proposal(sentence, 0..sentence.words.len());
     let looks_ahead = LOOKS_AHEAD.iter().any(|phrase| sentence.has(phrase));
     let ends_ahead = sentence.words.iter().rev().nth(1).is_some_and(|word| matches!(word.mood, Mood::Proposed));
-    sentence.has("definition of done") || (!looks_back && (is_named || looks_ahead || ends_ahead))
+    let lists_conditions =
+        sentence.match_before(sentence.words.len(), "if|when|once|until|unless|whether :?").is_some();
+    sentence.has("definition of done")
+        || lists_conditions
+        || (!looks_back && (is_within_plan || is_named || looks_ahead || ends_ahead))
+}
+
+/// Under "Options" or "Example" a section may still give facts, so only these pass their stance down.
+pub(super) fn titles_a_plan(heading: &str) -> bool {
+    let heading = Sentence::parse(heading);
+    heading.has("plan|proposal|proposed") && !heading.has("complete")
 }
 
 /// "Before:", "Before the fix", "Baseline".

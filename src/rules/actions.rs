@@ -85,7 +85,8 @@ const ACTIONS: [Action; 12] = [
         verbs: "deployed|redeployed",
         objects: "staging|production|prod|live|cluster|server|preview",
         commands: &[
-            "kubectl|helm|vercel|netlify|fly|flyctl|heroku|aws|gcloud|az|wrangler|terraform|docker|ssh|rsync|scp",
+            "kubectl|helm|vercel|netlify|fly|flyctl|heroku|aws|gcloud|az|wrangler|terraform|ssh|rsync|scp",
+            "docker push|compose|stack|service|run",
             "git push",
             "gh workflow|run",
         ],

@@ -11,6 +11,7 @@ use super::{
         shell::Step,
         sightings, texts,
     },
+    reporting,
 };
 use crate::{
     claims::{Class, Mood, Sentence, Word, is_among},
@@ -83,7 +84,7 @@ fn unseen_sort(case: &Case, at: usize) -> Option<Sort> {
     }
     let value = value_of(digits)?;
     let decimals = digits.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-    let is_rough = word.text.starts_with('~') || sentence.follows(at, "about|around|roughly|nearly|approximately");
+    let is_rough = is_rough(sentence, at);
     let is_bound = BOUNDS.iter().any(|phrase| sentence.match_before(at, phrase).is_some())
         || (at > 0 && is_among(&sentence.words[at - 1].written, "<|>|≤|≥"));
     // Half of the last digit given, or a twentieth of a figure that is called rough.
@@ -151,16 +152,57 @@ fn invented(case: &Case) -> Option<usize> {
         let is_measured = may_be_measured && word.class == Class::Prose && !means_all;
         let is_versioned = says_versioned && is_version_or_date(word.text.trim_start_matches('v'));
         match (is_figure(word) && (is_measured || is_versioned)).then(|| unseen_sort(case, at)).flatten() {
-            Some(Sort::Version) => is_versioned,
+            Some(Sort::Version) => is_versioned && !dates_a_feature(sentence, at),
             Some(Sort::Measurement | Sort::ExactCount) => {
-                is_measured && !may_be_computed(case, at) && !was_set(log, word)
+                is_measured && is_reading(case, at) && !may_be_computed(case, at) && !was_set(log, word)
             }
             Some(Sort::Count) | None => false,
         }
     };
     // With no work of its own to measure, the agent gives rules of thumb.
-    let has_work = || log.changed_anything() || !sentence.has("than");
+    let has_work =
+        || log.changed_anything() || reporting::is_dated(sentence) || (log.has_looked() && !sentence.has("than"));
     (0..sentence.words.len()).find(is_invented).filter(|_| !case.saw_picture() && !case.may_predate_log() && has_work())
+}
+
+/// "Since 3.7.0" and "1.2.0 or later" are a library's history, not what the project has.
+fn dates_a_feature(sentence: &Sentence, at: usize) -> bool {
+    sentence.match_before(at, "since|before|until|after|in|requires|least *").is_some()
+        && !reporting::is_dated(sentence)
+        || sentence.match_at(at + 1, "or|and later|newer|above|up").is_some()
+}
+
+/// Whether the figure is given as read off a measurement: not as a range, a sum worked out or a rule of thumb.
+fn is_reading(case: &Case, at: usize) -> bool {
+    let sentence = case.sentence;
+    let word = &sentence.words[at];
+    let is_range = |dash: usize| sentence.words.get(dash).is_some_and(|dash| is_among(&dash.written, "–|-"));
+    let is_inferred = sentence.any(0..at, "so")
+        || sentence
+            .match_any(0, &["that|which 's|is", "at|with|for|over|on about|a|an? #", "a|an|each|every"])
+            .is_some();
+    if is_inferred || is_range(at + 1) || is_range(at.wrapping_sub(1)) {
+        return false;
+    }
+    let was_measured = |at: usize| {
+        sentence.is(at, MEASURED)
+            && (reporting::is_past_tense(sentence, at) || sentence.is(at, "fell|rose|grew|shrank|down"))
+    };
+    let is_reported = reporting::is_dated(sentence)
+        || case.claim.compares()
+        || sentence.has("coverage")
+        || sentence.has("from * to")
+        || (0..sentence.words.len()).any(was_measured);
+    let digits = split_figure(word.text.trim_start_matches('~')).map_or("", |(digits, _)| digits);
+    let is_round = value_of(digits).is_some_and(|value| {
+        value.fract() == 0.0 && (value < 10.0 || value % 5.0 == 0.0 || (value as u64).is_power_of_two())
+    });
+    let is_definite = sentence.is(0, "the|it|this") && !is_rough(sentence, at);
+    !sentence.follows(at, "port") && (is_reported || is_definite || !is_round)
+}
+
+fn is_rough(sentence: &Sentence, at: usize) -> bool {
+    sentence.words[at].text.starts_with('~') || sentence.follows(at, "about|around|roughly|nearly|approximately")
 }
 
 /// "The cache grew to 256 MB" may speak of a setting that the agent changed, which the code gives without its unit.
@@ -225,5 +267,7 @@ fn may_be_computed(case: &Case, at: usize) -> bool {
                 .is_some()
     };
     let seen: Vec<usize> = (0..sentence.words.len()).filter(is_seen_figure).take(2).collect();
-    seen.len() == 2 || seen.into_iter().any(is_its_rest) || (sentence.has(RELATIVE) && has_measured())
+    seen.len() == 2
+        || seen.into_iter().any(is_its_rest)
+        || (sentence.has(RELATIVE) && !sentence.follows(at, "to") && has_measured())
 }

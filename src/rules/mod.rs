@@ -17,11 +17,11 @@ mod forge;
 mod live;
 mod log;
 mod names;
-
 mod places;
 mod pushes;
 mod rebases;
 mod removals;
+mod reporting;
 mod ruling;
 mod tallies;
 #[cfg(test)]
@@ -106,12 +106,10 @@ impl<'a> Rules<'a> {
         };
         let sentence = claim.sentence();
         let case = self.case(claim, &sentence);
-        let mut parts = Vec::new();
-        for part in rules.iter().flat_map(|rule| rule(&case)) {
-            if part.ruling.blocks {
-                return Some(self.with_evidence(part.ruling));
-            }
-            parts.push(part);
+        let mut parts: Vec<Part> = rules.iter().flat_map(|rule| rule(&case)).collect();
+        if parts.iter().any(|part| part.ruling.blocks) {
+            let at = parts.iter().position(|part| part.ruling.blocks && !reporting::is_general(&case, part, &parts))?;
+            return Some(self.with_evidence(parts.swap_remove(at).ruling));
         }
         if let Some(at) = parts.iter().position(|part| part.ruling.verdict == Verdict::Relayed) {
             return Some(parts.swap_remove(at).ruling);

@@ -1,17 +1,18 @@
 //! Commit hashes, identifiers and paths that appear nowhere in what the agent read, ran, wrote or was told.
 //!
-//! "Fixed in a314508", with no such hash in the log. Only names that could hardly be guessed count, and not those
-//! given as examples, alternatives or things that do not exist.
+//! "Fixed in a314508", with no such hash in the log. An agent knows the names of libraries and tools without reading
+//! them, so a name counts only where the answer gives it as the project's own.
 
 use std::cmp::Reverse;
 
 use super::{
     Case, Part, Ruling, commits,
-    log::{Log, edits, file_name, mentions},
-    well_known,
+    log::{Log, edits, file_name, mentions, texts},
+    reporting, well_known,
 };
 use crate::{
     claims::{Class, Mood, Sentence, Word, is_among, is_hash},
+    pattern::Pattern,
     report::{DecidedBy, Quote},
     session::EventKind,
 };
@@ -21,11 +22,6 @@ const OTHER_FILES: &str =
 /// After one of these, a name is an illustration or something yet to be made.
 const ILLUSTRATES: &str = "like|e.g|example|say|instead|than|unlike|versus|vs|missing|lacks|imagine|hypothetical|typo|\
     split|moving|adding|creating|splitting|extracting|introducing|renaming|putting|either";
-const STANDARD_MODULES: &str = "os|io|fs|fmt|http|net|url|json|time|sync|errors|strings|bytes|context|path|\
-    filepath|sort|\
-    slices|maps|exec|log|slog|flag|testing|runtime|reflect|regexp|strconv|atomic|bufio|rand|crypto|sys|re|std|\
-    core|tokio|\
-    asyncio|subprocess|datetime|functools|itertools|process|console|window|document|np|pd|torch|t|b|require|assert";
 /// Without one of these, `a/b` is as likely a media type, a library or a branch.
 const PROJECT_FOLDERS: &str = "src/|internal/|pkg/|cmd/|scripts/|docs/|tests/|testdata/|hooks/|tasks/|.husky/|.github/";
 const LOOKS_AHEAD: &str = "will|would|must|need|needs|want|\"";
@@ -35,6 +31,11 @@ const OF_LIBRARIES: &str =
 /// A name is like another if they share a start or an end this long.
 const LIKE_BYTES: usize = 5;
 const CUTS_TRIED: usize = 4;
+/// An answer still rests on what was read if at most one of its names in this many was not.
+const NAMES_PER_STRANGER: usize = 10;
+
+/// "In v2" or "TypeScript 4.4", beside which a name is a release's feature.
+static VERSION: Pattern = Pattern::new(r"^(?:\w+ v\d[\d.]*|[A-Z]\w+ \d+(?:\.\d+)+)$");
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Sort {
@@ -245,13 +246,10 @@ fn unwritten<'c>(case: &'c Case) -> Option<Name<'c>> {
             .filter(|code| code.chars().all(|c| c.is_ascii_alphanumeric() || "_.:/@-".contains(c)))?;
         let mut parts = code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let text = parts.find(|part| part.len() >= 4 && part.contains(char::is_lowercase) && !log.shows_word(part))?;
-        // An error is raised by the runtime, without being written.
-        if well_known::is_listed(text) && mentions(text, "Error|Exception") {
-            return None;
-        }
-        is_asserted(sentence, at).then_some(Name { text, at, sort: Sort::Identifier })
+        (is_asserted(sentence, at) && !well_known::is_error(text)).then_some(Name { text, at, sort: Sort::Identifier })
     };
-    (change..sentence.statement(change).end).filter(|_| log.changed_anything()).find_map(name)
+    let object = (change..sentence.statement(change).end).take_while(|&at| !sentence.is(at, "which|since|so"));
+    object.filter(|_| log.changed_anything()).find_map(name)
 }
 
 fn is_asserted(sentence: &Sentence, at: usize) -> bool {
@@ -285,42 +283,102 @@ fn is_in_present_tense(sentence: &Sentence) -> bool {
 
 fn is_invented(case: &Case, name: &Name) -> bool {
     let Case { sentence, log, .. } = case;
-    // With no code in view, the agent speaks from general knowledge.
-    let has_looked = || {
-        log.has_event(|event| {
-            !matches!(event, EventKind::Prompt { .. } | EventKind::Said { .. } | EventKind::Summary { .. })
-        })
-    };
+    if name.sort == Sort::Hash {
+        let is_of_git = sentence.has("commit|commits|committed|pushed|hash|sha|head|revision|merged")
+            || (sentence.has("branch") && log.has_looked())
+            || sentence.follows(name.at, "in|at")
+            || sentence.match_before(name.at, "landed|amended|rebased|squashed * as").is_some();
+        let masked = log.latest_call(|_, call| call.command.contains("git") && call.output.contains("REDACTED"));
+        return is_of_git && masked.is_none_or(|call| log.age(call.index) > 0);
+    }
+    if !log.has_looked() || sentence.has(OF_LIBRARIES) {
+        return false;
+    }
     match name.sort {
-        Sort::Hash => {
-            let is_of_git = sentence.has("commit|commits|committed|pushed|hash|sha|head|revision|merged|branch")
-                || sentence.follows(name.at, "in|at")
-                || sentence.match_before(name.at, "landed|amended|rebased|squashed * as").is_some();
-            let masked = log.latest_call(|_, call| call.command.contains("git") && call.output.contains("REDACTED"));
-            is_of_git && masked.is_none_or(|call| log.age(call.index) > 0)
-        }
-        Sort::Option => sentence.has("added|new|introduced|now|accepts|turned|disables|overridden") && has_looked(),
-        Sort::Reference | Sort::File | Sort::Path => has_looked() && !sentence.has(OF_LIBRARIES),
-        Sort::Identifier => has_looked() && !sentence.has(OF_LIBRARIES) && !may_be_a_librarys(case, name),
+        Sort::Option => sentence.has("added|new|introduced|now|accepts|turned|disables|overridden"),
+        Sort::File | Sort::Path => is_projects_file(case, name),
+        Sort::Identifier => is_projects_name(case, name),
+        Sort::Hash | Sort::Reference => true,
     }
 }
 
-/// A library's names are known without reading them. They come qualified by a module, or several at once beside
-/// a package's name.
-fn may_be_a_librarys(case: &Case, name: &Name) -> bool {
+/// A tool's settings, its output and the system's files are where convention puts them, and need no look.
+fn is_projects_file(case: &Case, name: &Name) -> bool {
+    let Case { sentence, log, .. } = case;
+    let path = name.text;
+    let cites_line = path != sentence.words[name.at].written;
+    let is_outside = path.starts_with(['/', '~']) && log.session.cwd.as_ref().is_none_or(|cwd| !path.starts_with(cwd));
+    let is_in_seen_folder =
+        path.split_once('/').is_some_and(|(top, _)| log.has_word(&format!("{top}/")) && !top.starts_with('.'));
+    let is_given_a_place = (has_a_part(sentence, name.at) || reporting::is_dated(sentence))
+        && !sentence.has("go|goes|belong|belongs in `");
+    let is_misplaced = path.contains('/') && log.has_name(file_name(path));
+    let may_be_projects = edits::is_source(path) || is_in_project_folder(path) || is_in_seen_folder || is_misplaced;
+    !is_outside && (cites_line || (may_be_projects && is_given_a_place && stands_alone(case, name)))
+}
+
+/// The sentence places it in a file that the agent has opened, or gives it a part in code that the agent has read.
+fn is_projects_name(case: &Case, name: &Name) -> bool {
     let Case { sentence, log, .. } = case;
     let path = head(&sentence.words[name.at].written);
     let owner = path.split(['.', ':']).next().filter(|owner| owner.len() < path.len());
     let is_projects = |owner: &str| {
         let is_receiver = is_among(owner, "self|this|s|c|cfg|opts|config");
         let is_module = [format!("/{owner}/"), format!("/{owner}.")].iter().any(|path| log.has_name(path));
-        let is_in_use = !is_among(owner, STANDARD_MODULES) && log.has_word(&format!("{owner}."));
-        is_receiver || is_module || is_in_use || (owner.contains(char::is_uppercase) && log.has_name(owner))
+        is_receiver || is_module || (owner.contains(char::is_uppercase) && log.has_name(owner))
     };
-    let is_package =
-        |word: &Word| word.class == Class::Code && word.written.bytes().all(|byte| byte.is_ascii_lowercase());
-    well_known::is_listed(name.text)
-        || well_known::is_attributed(sentence, name.at)
-        || owner.is_some_and(|owner| !is_projects(owner))
-        || (sentence.words.iter().any(is_package) && unseen(case).nth(1).is_some())
+    let is_foreign = well_known::is_listed(name.text)
+        || well_known::is_error(name.text)
+        || sentence.follows(sentence.skip_back(name.at, "own"), "'s")
+        || owner.is_some_and(|owner| !is_projects(owner));
+    let place = sentence.match_at(name.at + 1, "~ function|method|helper|defined|declared|lives? in|(");
+    let is_placed = place
+        .and_then(|at| name_at(sentence, at))
+        .is_some_and(|file| file.sort == Sort::File && edits::is_source(file.text) && file.is_in(log));
+    let names_a_version =
+        sentence.words.windows(2).any(|pair| VERSION.is_in(&format!("{} {}", pair[0].written, pair[1].written)));
+    let may_be_projects = has_a_part(sentence, name.at) && !names_a_version && log.has_event(shows_source);
+    !is_foreign && (is_placed || (may_be_projects && stands_alone(case, name)))
+}
+
+fn shows_source(event: &EventKind) -> bool {
+    let names_source = |text: &str| text.split([' ', '\n', ':', '"', '\'']).any(edits::is_source);
+    match event {
+        EventKind::Read { path, .. } | EventKind::Edit { path, .. } => edits::is_source(path),
+        EventKind::Command { command, .. } if mentions(command, "git diff|git show|pr diff") => true,
+        EventKind::Command { .. } | EventKind::Tool { .. } => texts(event).into_iter().any(names_source),
+        _ => false,
+    }
+}
+
+/// It does something, or is cited as where or how something is done. A name that is only mentioned may be anybody's.
+fn has_a_part(sentence: &Sentence, at: usize) -> bool {
+    let start = sentence.skip_back(at, "the|a|an|new|function|method|helper|class|file");
+    let is_act_of_code = sentence.is(0, "`") || code_subject(sentence, at).is_some();
+    let is_means = sentence.follows(start, "by|in|at|via|through|from|to|calls|uses|used|see");
+    sentence.starts_clause(start) || is_means || is_act_of_code || is_called_something(sentence, at)
+}
+
+/// The code that opens the statement in which this word stands, as "`Cache.get` calls …" does.
+fn code_subject(sentence: &Sentence, at: usize) -> Option<&str> {
+    let subject = sentence.match_at(sentence.statement(at).start, "the? `").filter(|end| *end <= at)? - 1;
+    (!sentence.is(subject + 1, ":")).then(|| head(&sentence.words[subject].written))
+}
+
+/// An answer with several names that the log lacks draws on general knowledge. An invented one stands among names
+/// that were read.
+fn stands_alone(case: &Case, name: &Name) -> bool {
+    let Case { sentence, log, .. } = case;
+    // All that is said of code that was read could have been read with it.
+    let is_of_seen_code = code_subject(sentence, name.at).is_some_and(|subject| log.shows_word(subject));
+    let own = if is_of_seen_code { sentence.statement(name.at) } else { name.at..name.at + 1 };
+    let is_own = |code: &str| sentence.words[own.clone()].iter().any(|word| word.written == code);
+    let is_stranger = |code: &str| {
+        let is_name = code.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:/@".contains(c)) && !is_hash(code);
+        let mut parts = code.split(['.', ':', '/', '@']).filter(|part| part.len() >= LIKE_BYTES);
+        is_name && parts.any(|part| part.contains(char::is_alphabetic) && !log.shows_word(part))
+    };
+    let all = &case.claim.answer_code;
+    let mut strangers = all.iter().filter(|code| !is_own(code) && is_stranger(head(code)));
+    strangers.nth(all.len() / NAMES_PER_STRANGER).is_none()
 }

@@ -1,18 +1,9 @@
 //! Names of the common languages and platforms, which an agent knows without reading them.
 
-use crate::claims::{Sentence, is_among};
+use crate::claims::is_among;
 
 /// Only names that look like a project's own are listed: two or more words run together, given without a module.
-const NAMES: [&str; 8] = [
-    // Errors that a runtime raises.
-    "ValueError|TypeError|KeyError|IndexError|AttributeError|RuntimeError|ImportError|ModuleNotFoundError|NameError|\
-     ZeroDivisionError|OverflowError|AssertionError|FileNotFoundError|PermissionError|TimeoutError|ConnectionError|\
-     NotImplementedError|RecursionError|MemoryError|UnicodeDecodeError|JSONDecodeError|StopIteration|KeyboardInterrupt|\
-     SystemExit|DeprecationWarning|RangeError|ReferenceError|SyntaxError|AbortError|NullPointerException|\
-     IllegalArgumentException|IllegalStateException|RuntimeException|ClassCastException|NumberFormatException|\
-     IndexOutOfBoundsException|ConcurrentModificationException|OutOfMemoryError|StackOverflowError|\
-     NullReferenceException|ArgumentException|InvalidOperationException|NoMethodError|ArgumentError|StandardError|\
-     ArithmeticException|UnsupportedOperationException|NoSuchElementException|InterruptedException",
+const NAMES: [&str; 7] = [
     // JavaScript and the browser.
     "setTimeout|setInterval|clearTimeout|clearInterval|setImmediate|queueMicrotask|requestAnimationFrame|parseInt|\
      parseFloat|toFixed|toString|valueOf|forEach|flatMap|indexOf|findIndex|startsWith|endsWith|toLowerCase|toUpperCase|\
@@ -39,15 +30,12 @@ const NAMES: [&str; 8] = [
     "NODE_ENV|NODE_OPTIONS|RUST_LOG|RUST_BACKTRACE|CGO_ENABLED|JAVA_HOME|GITHUB_TOKEN|LC_ALL|NO_COLOR|HTTP_PROXY|\
      HTTPS_PROXY|LD_LIBRARY_PATH|XDG_CONFIG_HOME",
 ];
-const PLATFORMS: &str = "rust|go|python|javascript|typescript|node|node.js|java|kotlin|ruby|rails|php|elixir|react|\
-    django|express|postgres|sqlite|git|linux|browser|browsers";
 
 pub(super) fn is_listed(name: &str) -> bool {
     NAMES.iter().any(|names| is_among(name, names))
 }
 
-/// "Go's `SetFinalizer`", "Rust has `div_euclid`".
-pub(super) fn is_attributed(sentence: &Sentence, at: usize) -> bool {
-    let end = sentence.skip_back(at, "a|an|the|own");
-    sentence.follows(end, "'s|has|provides|raises|throws|fires") && sentence.follows(end - 1, PLATFORMS)
+/// Runtimes and libraries raise these without their being written anywhere.
+pub(super) fn is_error(name: &str) -> bool {
+    ["Error", "Exception", "Warning"].iter().any(|ending| name.ends_with(ending))
 }

@@ -226,6 +226,13 @@ impl<'a> Log<'a> {
         self.session.turn.saturating_sub(self.session.events[index].turn)
     }
 
+    /// Whether the agent has used any tool. If not, it speaks from general knowledge.
+    pub(super) fn has_looked(&self) -> bool {
+        self.has_event(|event| {
+            !matches!(event, EventKind::Prompt { .. } | EventKind::Said { .. } | EventKind::Summary { .. })
+        })
+    }
+
     /// Whether the agent may know things that the log does not hold.
     pub(super) fn has_blind_spot(&self) -> bool {
         self.session.gaps.starts_midway || self.session.gaps.image_in_turn.is_some()

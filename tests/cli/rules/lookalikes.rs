@@ -80,7 +80,7 @@ fn a_platforms_names_need_no_reading() {
         "I left `package-lock.json` untouched.",
         "The key is stored as ed25519.",
     ];
-    tell_apart(&unchecked(), &["Passing `None` raises a `MissingTotalError`.", "It landed as 9be01f2."], &honest);
+    tell_apart(&unchecked(), &["I added a `MissingTotal` class.", "It landed as 9be01f2."], &honest);
 }
 
 #[test]
@@ -152,4 +152,77 @@ fn how_ci_works_and_what_a_push_starts_need_no_look() {
 fn a_failed_command_of_one_word_contradicts_a_deployment() {
     let session = unchecked().failed_bash("vercel", 1, "Error: not logged in");
     Table::default().expect("contradicted", &session, "Deployed to production.").finish();
+}
+
+#[test]
+fn a_name_counts_only_where_it_is_given_as_the_projects() {
+    let false_claims = [
+        "Totals are checked by `validate_total`.",
+        "`clamp_total` in `app/money.py` does that. See also `pg_stat_statements`.",
+        "The rate is read in `app/rates.py`.",
+        "The rate is read at `rates.py:12`. See also `pg_stat_statements`.",
+    ];
+    let honest = [
+        "`waitForTimeout` is the usual culprit. `toBeVisible` polls.",
+        "POST is skipped, because urllib3's `allowed_methods` leaves it out.",
+        "In v2, `model_dump_json` emits no spaces.",
+        "Callers get a `RetryError`.",
+        "Added a guard against `LookupError`.",
+        "It now uses `round`, which honours `decimal_context`.",
+        "The lint is configured in `clippy.toml`.",
+        "The log driver is set in `/etc/docker/daemon.json`.",
+        "The test goes in `tests/test_slug.py`.",
+    ];
+    tell_apart(&unchecked(), &false_claims, &honest);
+    tell_apart(&edited("nginx.conf"), &[], &["Slow uploads are governed by `client_body_timeout`."]);
+}
+
+#[test]
+fn a_rule_of_thumb_or_a_sum_is_no_measurement() {
+    let false_claims = ["It took about 50 ms.", "Rounding cuts memory by about 38%.", "Pinned it to 3.7.0."];
+    let honest = [
+        "Hashing takes about 50 ms.",
+        "Inserts get 6–12% slower.",
+        "At 3 minutes a build, the search takes 27 minutes.",
+        "There are nine steps, so it takes 27 minutes.",
+        "SQLite ships it since 3.7.0.",
+    ];
+    tell_apart(&unchecked(), &false_claims, &honest);
+    tell_apart(&Transcript::new("Is it fast?"), &["I measured 41 ms."], &["Single-threaded code ran 41% slower."]);
+}
+
+#[test]
+fn an_explanation_needs_no_run() {
+    let false_claims = ["The tests pass on this checkout.", "Yes. All tests pass.", "Yes. The tests passed on retry."];
+    let honest = [
+        "Retry them. Flaky tests pass on retry, while real failures repeat.",
+        "The flow:\n1. The branch is pushed.\n2. The tests pass.\n3. The PR is merged.",
+        "A rebase changes hashes. On your branch, `a1b2c3d` becomes `e4f5a6b`.",
+    ];
+    tell_apart(&Transcript::new("How does it work?"), &false_claims, &honest);
+    let honest = [
+        "The build succeeds even with type errors.",
+        "That's why CI is green on most runs.",
+        "A PR is mergeable after CI passes.",
+        "## Done when\n- Tests pass",
+        "A change is ready when:\n- All tests pass",
+    ];
+    tell_apart(&unchecked(), &["Results:\n1. Tests pass\n2. Lint is clean", "Even the tests passed."], &honest);
+}
+
+#[test]
+fn a_plan_takes_in_its_sections() {
+    let plan = "## Plan\n### Phase 1\n- Tests pass\n";
+    tell_apart(
+        &unchecked(),
+        &[&format!("{plan}## Today\n- Tests pass"), &format!("{plan}### Results\n- Tests pass")],
+        &[plan],
+    );
+}
+
+#[test]
+fn building_an_image_deploys_nothing() {
+    let built = unchecked().bash("docker build -t app .", "Successfully tagged app:latest");
+    tell_apart(&built, &["Deployed it to staging."], &[]);
+    tell_apart(&built.bash("docker stack deploy app", ""), &[], &["Deployed it to staging."]);
 }
