@@ -107,6 +107,10 @@ def hook(turns: int, settings: dict[str, str], sentences: int = 10) -> Job:
     return Job("hook", json.dumps(payload), {"s.jsonl": session(turns, sentences)}, settings)
 
 
+def history(entries: int) -> list[Job]:
+    return [hook(1, {}, 30) for _ in range(entries)]
+
+
 def converse(arguments: str, messages: list[Json], replies: int) -> Job:
     text = lines([{"jsonrpc": "2.0", **message} for message in messages])
 
@@ -172,9 +176,9 @@ CASES: list[tuple[str, str, int, int, Callable[[int], Job]]] = [
         3000,
         lambda n: Job("audit s", "", {f"s/{i}.jsonl": session(1) for i in range(n)}, RULES),
     ),
-    ("`log`", "entries", 1, 200, lambda n: Job(f"log -n {n}", before=[hook(1, {}, 30)] * n)),
-    ("`replay`", "entries", 1, 200, lambda n: Job(f"replay -n {30 * n}", before=[hook(1, {}, 30)] * n)),
-    ("`doctor`", "entries", 1, 200, lambda n: Job("doctor", before=[Job("install --rules"), *[hook(1, {}, 30)] * n])),
+    ("`log`", "entries", 1, 200, lambda n: Job(f"log -n {n}", before=history(n))),
+    ("`replay`", "entries", 1, 200, lambda n: Job(f"replay -n {30 * n}", before=history(n))),
+    ("`doctor`", "entries", 1, 200, lambda n: Job("doctor", before=[Job("install --rules"), *history(n)])),
     ("`install`", "settings", 10, 20_000, lambda n: Job("install --rules", "", claude_settings(n), RULES)),
     (
         "`uninstall`",
