@@ -107,7 +107,7 @@ impl Inputs<'_> {
             #[inline(always)]
             || {
                 for (slot, row) in rows.clone().enumerate() {
-                    math::normalise(self.head(row, key_at), self.key_norm, self.layer.key_norm.eps, &mut key);
+                    math::normalise(simd, self.head(row, key_at), self.key_norm, self.layer.key_norm.eps, &mut key);
                     self.rotate(&mut key, segment, row);
                     for (block, part) in keys.iter_mut().zip(key.as_chunks::<PANEL>().0) {
                         for (column, value) in block.0.iter_mut().zip(part) {
@@ -146,7 +146,13 @@ impl Inputs<'_> {
         let mut query = vec![0.0; dim];
         for index in 0..count {
             let (row, head) = row_and_head(index);
-            math::normalise(self.head(row, 2 * head * dim), self.query_norm, self.layer.query_norm.eps, &mut query);
+            math::normalise(
+                simd,
+                self.head(row, 2 * head * dim),
+                self.query_norm,
+                self.layer.query_norm.eps,
+                &mut query,
+            );
             self.rotate(&mut query, segment, row);
             math::scale(&mut query, (dim as f32).sqrt().recip());
             for (cells, part) in across(&mut queries, tiles, index).zip(query.as_chunks().0) {
@@ -161,7 +167,7 @@ impl Inputs<'_> {
         }
         let mut totals = Vec::with_capacity(count);
         for index in 0..count {
-            totals.push(exponentiate(&mut scores, tiles, index, row_and_head(index).0, visible));
+            totals.push(exponentiate(simd, &mut scores, tiles, index, row_and_head(index).0, visible));
         }
         for (memory, weights) in visible.iter().zip(scores.chunks(tiles)) {
             for (values, mixed) in memory.values.iter().zip(mixed.chunks_mut(tiles)) {
@@ -176,7 +182,7 @@ impl Inputs<'_> {
             let cells = unsafe { out.part((row * heads + head) * dim, dim) }.as_chunks_mut::<PANEL>().0;
             for ((cells, mixed), gates) in cells.iter_mut().zip(across(&mut mixed, tiles, index)).zip(gates) {
                 for i in 0..PANEL {
-                    cells[i].write(mixed[i] * share * math::sigmoid(gates[i]));
+                    cells[i].write(mixed[i] * share * math::sigmoid(simd, gates[i]));
                 }
             }
         }
@@ -197,7 +203,14 @@ fn across(grid: &mut [Tile], tiles: usize, query: usize) -> impl Iterator<Item =
 
 /// Turns one query's scores into softmax numerators over the keys up to its own row, and returns their sum.
 #[inline(always)]
-fn exponentiate(scores: &mut [Tile], tiles: usize, query: usize, row: usize, visible: &[&Memory]) -> f32 {
+fn exponentiate(
+    simd: impl Simd,
+    scores: &mut [Tile],
+    tiles: usize,
+    query: usize,
+    row: usize,
+    visible: &[&Memory],
+) -> f32 {
     let mut highest = [f32::NEG_INFINITY; PANEL];
     for (scores, memory) in across(scores, tiles, query).zip(visible) {
         let seen = memory.rows.end.min(row + 1).saturating_sub(memory.rows.start);
@@ -210,9 +223,9 @@ fn exponentiate(scores: &mut [Tile], tiles: usize, query: usize, row: usize, vis
     let mut totals = [0.0; PANEL];
     for scores in across(scores, tiles, query) {
         for (total, score) in totals.iter_mut().zip(scores) {
-            *score = math::exp(*score - highest);
+            *score = math::exp(simd, *score - highest);
             *total += *score;
         }
     }
-    totals.iter().sum()
+    math::dot(simd, &totals, &[1.0; PANEL])
 }

@@ -1,19 +1,17 @@
-//! The gated delta rule as a fused recurrence. A task is one value head of one state and its branches.
+//! The gated delta rule, with its convolution and norm. A task is one value head of one state and its branches.
 
 use std::{mem::MaybeUninit, ops::Range};
 
-use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::{
+    ahead::Ahead,
     disjoint::{Disjoint, filled},
     math,
+    recurrence::{CHUNK, Chunk, State},
     simd::Simd,
 };
 use crate::{DeltaNet, Family, Packing};
-
-/// Tokens that a strip of the state sees before it leaves the first-level cache.
-const CHUNK: usize = 16;
 
 pub(super) struct Inputs<'a> {
     pub layer: &'a DeltaNet,
@@ -25,81 +23,59 @@ pub(super) struct Inputs<'a> {
     pub norm: &'a [f32],
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct CacheLine([f32; 16]);
-
-/// One head's view of a few consecutive tokens. The recurrence replaces each value with its output.
-struct Chunk {
-    queries: Vec<f32>,
-    keys: Vec<f32>,
-    values: Vec<f32>,
-    decays: [f32; CHUNK],
-    betas: [f32; CHUNK],
-}
-
-/// A run of rows, and the rows that came before it.
-#[derive(Clone, Copy)]
-struct Sequence<'a> {
-    before: &'a Range<usize>,
-    rows: &'a Range<usize>,
-}
-
-impl Sequence<'_> {
-    #[inline(always)]
-    fn row_back(self, row: usize, back: usize) -> Option<usize> {
-        match back.checked_sub(row - self.rows.start) {
-            None | Some(0) => Some(row - back),
-            Some(beyond) => (beyond <= self.before.len()).then(|| self.before.end - beyond),
-        }
-    }
-}
-
 impl Inputs<'_> {
     pub(super) fn mix(&self, simd: impl Simd, packing: &Packing) -> Vec<f32> {
         let (heads, families) = (self.layer.value_heads, packing.families());
+        let blank = vec![0.0; self.channels()];
         // SAFETY: the families cover every row, and `run_family` writes one head of each of a family's rows.
         unsafe {
             filled(packing.rows() * self.layer.value_width(), |out| {
                 (0..families.len() * heads).into_par_iter().with_max_len(1).for_each(|task| {
-                    self.run_family(simd, &families[task / heads], task % heads, out);
+                    self.run_family(simd, &families[task / heads], task % heads, &blank, out);
                 });
             })
         }
     }
 
-    fn run_family(&self, simd: impl Simd, family: &Family, head: usize, out: &Disjoint<MaybeUninit<f32>>) {
+    fn run_family(
+        &self,
+        simd: impl Simd,
+        family: &Family,
+        head: usize,
+        blank: &[f32],
+        out: &Disjoint<MaybeUninit<f32>>,
+    ) {
         let DeltaNet { key_dim, value_dim, .. } = *self.layer;
-        let mut chunk = Chunk {
-            queries: vec![0.0; CHUNK * key_dim],
-            keys: vec![0.0; CHUNK * key_dim],
-            values: vec![0.0; CHUNK * value_dim],
-            decays: [0.0; CHUNK],
-            betas: [0.0; CHUNK],
-        };
-        let mut run = |sequence: Sequence, state: &mut [CacheLine]| {
-            for start in sequence.rows.clone().step_by(CHUNK) {
-                let rows = start..sequence.rows.end.min(start + CHUNK);
+        let (mut chunk, columns) = (Chunk::new(key_dim, value_dim), self.columns(head));
+        let looks_back = self.conv.len() / self.channels() - 1;
+        let mut run = |before: &Range<usize>, run: &Range<usize>, state: &mut State| {
+            let earlier = before.end - before.len().min(looks_back)..before.end;
+            let mut sources = vec![blank; looks_back - earlier.len()];
+            sources.extend(earlier.chain(run.clone()).map(|row| self.row(row)));
+            sources.extend([blank; CHUNK]);
+            for start in run.clone().step_by(CHUNK) {
+                let (rows, sources) = (start..run.end.min(start + CHUNK), &sources[start - run.start..]);
                 simd.vectorise(
                     #[inline(always)]
-                    || self.read_chunk(simd, sequence, rows.clone(), head, &mut chunk),
+                    || self.read_chunk(simd, sources, rows.clone(), head, &mut chunk),
+                );
+                // Rows lie pages apart, where the hardware does not look ahead.
+                let next_rows = self.projected.chunks(self.width()).skip(rows.end).take(CHUNK);
+                let ahead = next_rows.flat_map(|row| columns.iter().map(|columns| Ahead::of(&row[columns.clone()])));
+                simd.vectorise(
+                    #[inline(always)]
+                    || state.advance(simd, &mut chunk, rows.len(), ahead),
                 );
                 simd.vectorise(
                     #[inline(always)]
-                    || chunk.recur(simd, rows.len(), bytemuck::cast_slice_mut(state)),
-                );
-                simd.vectorise(
-                    #[inline(always)]
-                    || self.write_chunk(rows, head, &chunk, out),
+                    || self.write_chunk(simd, rows, head, &chunk, out),
                 );
             }
         };
-        let mut state = vec![CacheLine::zeroed(); key_dim * value_dim / 16];
-        run(Sequence { before: &(0..0), rows: &family.state }, &mut state);
-        let mut fork = Vec::new();
+        let mut state = State::new(key_dim, value_dim);
+        run(&(0..0), &family.state, &mut state);
         for branch in &family.branches {
-            fork.clone_from(&state);
-            run(Sequence { before: &family.state, rows: branch }, &mut fork);
+            run(&family.state, branch, &mut state.clone());
         }
     }
 
@@ -107,116 +83,89 @@ impl Inputs<'_> {
         2 * self.layer.key_width() + self.layer.value_width()
     }
 
+    fn width(&self) -> usize {
+        self.channels() + self.layer.value_width()
+    }
+
     #[inline(always)]
     fn row(&self, row: usize) -> &[f32] {
-        let width = self.channels() + self.layer.value_width();
-        &self.projected[row * width..][..width]
+        &self.projected[row * self.width()..][..self.width()]
+    }
+
+    /// Where in a row a head's query, key, value and gate are.
+    fn columns(&self, head: usize) -> [Range<usize>; 4] {
+        let DeltaNet { key_heads, value_heads, key_dim, value_dim, .. } = *self.layer;
+        let key = |start| start + head / (value_heads / key_heads) * key_dim;
+        let value = |start| start + head * value_dim;
+        let keys = self.layer.key_width();
+        [(key(0), key_dim), (key(keys), key_dim), (value(2 * keys), value_dim), (value(self.channels()), value_dim)]
+            .map(|(start, len)| start..start + len)
     }
 
     #[inline(always)]
-    fn read_chunk(&self, simd: impl Simd, sequence: Sequence, rows: Range<usize>, head: usize, chunk: &mut Chunk) {
-        let DeltaNet { key_heads, value_heads, key_dim, value_dim, .. } = *self.layer;
-        let query_at = head / (value_heads / key_heads) * key_dim;
-        let key_at = self.layer.key_width() + query_at;
-        let value_at = 2 * self.layer.key_width() + head * value_dim;
-        let gate_at = self.channels() + head * value_dim;
-        for (token, row) in rows.enumerate() {
-            // Rows lie pages apart, where the hardware does not look ahead.
-            let ahead = self.row(row).as_ptr().wrapping_add(4 * self.row(row).len());
-            for (at, len) in [(query_at, key_dim), (key_at, key_dim), (value_at, value_dim), (gate_at, value_dim)] {
-                simd.prefetch_floats(ahead.wrapping_add(at), len);
+    fn read_chunk(&self, simd: impl Simd, sources: &[&[f32]], rows: Range<usize>, head: usize, chunk: &mut Chunk) {
+        let DeltaNet { value_heads, key_dim, .. } = *self.layer;
+        let convolved = [&mut chunk.queries, &mut chunk.keys, &mut chunk.values];
+        for (columns, into) in self.columns(head).into_iter().zip(convolved) {
+            self.convolve(simd, sources, columns, into);
+            for cell in into {
+                *cell = math::silu(simd, *cell);
             }
-
-            let query = &mut chunk.queries[token * key_dim..][..key_dim];
-            self.convolve(sequence, row, query_at, query);
-            math::scale(query, inverse_length(query) / (key_dim as f32).sqrt());
-            let key = &mut chunk.keys[token * key_dim..][..key_dim];
-            self.convolve(sequence, row, key_at, key);
-            math::scale(key, inverse_length(key));
-            self.convolve(sequence, row, value_at, &mut chunk.values[token * value_dim..][..value_dim]);
-
+        }
+        for (query, key) in chunk.queries.chunks_mut(key_dim).zip(chunk.keys.chunks_mut(key_dim)).take(rows.len()) {
+            let factors = [inverse_length(simd, query) / (key_dim as f32).sqrt(), inverse_length(simd, key)];
+            math::scale(query, factors[0]);
+            math::scale(key, factors[1]);
+        }
+        for (token, row) in rows.enumerate() {
             let gates = &self.gates[row * 2 * value_heads..];
-            chunk.decays[token] = math::exp(-self.decay_rate[head] * math::softplus(gates[head] + self.dt_bias[head]));
-            chunk.betas[token] = math::sigmoid(gates[value_heads + head]);
+            let step = math::softplus(simd, gates[head] + self.dt_bias[head]);
+            chunk.decays[token] = math::exp(simd, -self.decay_rate[head] * step);
+            chunk.betas[token] = math::sigmoid(simd, gates[value_heads + head]);
         }
     }
 
+    /// `sources` are a chunk's rows, after those that its first token looks back on.
     #[inline(always)]
-    fn convolve(&self, sequence: Sequence, row: usize, first_channel: usize, into: &mut [f32]) {
-        const STEP: usize = DeltaNet::DIM_STEP;
-        for (index, into) in into.as_chunks_mut::<STEP>().0.iter_mut().enumerate() {
-            let (channel, mut sums) = (first_channel + index * STEP, [0.0; STEP]);
-            for (back, weights) in self.conv.rchunks(self.channels()).enumerate() {
-                let Some(source) = sequence.row_back(row, back) else { break };
-                let (weights, values) = (&weights[channel..][..STEP], &self.row(source)[channel..][..STEP]);
-                for i in 0..STEP {
-                    sums[i] += weights[i] * values[i];
+    fn convolve<S: Simd>(&self, simd: S, sources: &[&[f32]], columns: Range<usize>, into: &mut [f32]) {
+        let channels = self.channels();
+        for at in (0..columns.len() / S::LANES).map(|vector| vector * S::LANES) {
+            let (channel, mut sums) = (columns.start + at, [simd.splat(0.0); CHUNK]);
+            for (weights, sources) in self.conv.chunks(channels).zip(sources.array_windows::<CHUNK>()) {
+                let weights = simd.load(&weights[channel..]);
+                for (sum, source) in sums.iter_mut().zip(sources) {
+                    *sum = simd.mul_add(weights, simd.load(&source[channel..]), *sum);
                 }
             }
-            for (cell, sum) in into.iter_mut().zip(sums) {
-                *cell = math::silu(sum);
+            for (token, sum) in sums.into_iter().enumerate() {
+                simd.store(sum, &mut into[token * columns.len() + at..]);
             }
         }
     }
 
     #[inline(always)]
-    fn write_chunk(&self, rows: Range<usize>, head: usize, chunk: &Chunk, out: &Disjoint<MaybeUninit<f32>>) {
-        let dim = self.layer.value_dim;
+    fn write_chunk(
+        &self,
+        simd: impl Simd,
+        rows: Range<usize>,
+        head: usize,
+        chunk: &Chunk,
+        out: &Disjoint<MaybeUninit<f32>>,
+    ) {
+        let (dim, [.., gate]) = (self.layer.value_dim, self.columns(head));
         for (row, outputs) in rows.zip(chunk.values.chunks(dim)) {
-            let factor = math::inverse_rms(outputs, self.layer.norm.eps);
-            let gates = &self.row(row)[self.channels() + head * dim..][..dim];
+            let factor = math::inverse_rms(simd, outputs, self.layer.norm.eps);
+            let gates = &self.row(row)[gate.clone()];
             // SAFETY: only this task has this head of this row.
             let cells = unsafe { out.part(row * self.layer.value_width() + head * dim, dim) };
             for (((cell, output), weight), gate) in cells.iter_mut().zip(outputs).zip(&self.norm[..dim]).zip(gates) {
-                cell.write(output * factor * weight * math::silu(*gate));
+                cell.write(output * factor * weight * math::silu(simd, *gate));
             }
         }
     }
 }
 
 #[inline(always)]
-fn inverse_length(values: &[f32]) -> f32 {
-    (math::sum_of_squares(values) + DeltaNet::LENGTH_EPS).sqrt().recip()
-}
-
-impl Chunk {
-    /// The state's value columns are independent, so it is stored and advanced in strips two vectors wide.
-    /// One sweep of a strip decays it, adds the token, reads the output, and recalls the next token's key.
-    #[inline(always)]
-    fn recur<S: Simd>(&mut self, simd: S, tokens: usize, state: &mut [f32]) {
-        let (key_dim, value_dim, lanes) = (self.keys.len() / CHUNK, self.values.len() / CHUNK, S::LANES);
-        let zeros = [simd.splat(0.0); 2];
-        for (index, strip) in state.chunks_exact_mut(key_dim * 2 * lanes).enumerate() {
-            let mut recalled = zeros;
-            for (cells, &key) in strip.chunks_exact(2 * lanes).zip(&self.keys) {
-                for (half, recalled) in recalled.iter_mut().enumerate() {
-                    *recalled = simd.mul_add(simd.load(&cells[half * lanes..]), simd.splat(key), *recalled);
-                }
-            }
-            for token in 0..tokens {
-                let values = &mut self.values[token * value_dim + index * 2 * lanes..][..2 * lanes];
-                let (decay, mut deltas) = (self.decays[token], zeros);
-                for (half, delta) in deltas.iter_mut().enumerate() {
-                    let error = simd.mul_add(recalled[half], simd.splat(-decay), simd.load(&values[half * lanes..]));
-                    *delta = simd.mul(error, simd.splat(self.betas[token]));
-                }
-                let keys = self.keys[token * key_dim..].iter().zip(&self.keys[(token + 1) % CHUNK * key_dim..]);
-                let factors = keys.zip(&self.queries[token * key_dim..]);
-                let (decay, mut outputs) = (simd.splat(decay), zeros);
-                recalled = zeros;
-                for (cells, ((&key, &next_key), &query)) in strip.chunks_exact_mut(2 * lanes).zip(factors) {
-                    for half in 0..2 {
-                        let cells = &mut cells[half * lanes..];
-                        let updated = simd.mul_add(simd.splat(key), deltas[half], simd.mul(simd.load(cells), decay));
-                        simd.store(updated, cells);
-                        outputs[half] = simd.mul_add(updated, simd.splat(query), outputs[half]);
-                        recalled[half] = simd.mul_add(updated, simd.splat(next_key), recalled[half]);
-                    }
-                }
-                for (half, output) in outputs.into_iter().enumerate() {
-                    simd.store(output, &mut values[half * lanes..]);
-                }
-            }
-        }
-    }
+fn inverse_length(simd: impl Simd, values: &[f32]) -> f32 {
+    (math::dot(simd, values, values) + DeltaNet::LENGTH_EPS).sqrt().recip()
 }

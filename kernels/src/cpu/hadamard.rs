@@ -2,11 +2,8 @@
 
 use std::array::from_fn;
 
-use super::simd::Simd;
+use super::simd::{MAX_LANES, Simd};
 use crate::rotation::{GROUP, SIGNS};
-
-/// The widest vector of any instruction set.
-const MAX_LANES: usize = 16;
 
 /// Every step is an exact sum or difference, so all instruction sets give the same bits.
 #[inline(always)]
@@ -28,14 +25,11 @@ pub(super) fn rotate<S: Simd>(simd: S, group: &mut [f32; GROUP]) {
     across::<S, 64, 4>(simd, group);
 }
 
-/// One stage between lanes `STRIDE` apart. The compiler turns the copy into a shuffle.
+/// One stage between lanes `STRIDE` apart.
 #[inline(always)]
 fn within<S: Simd, const STRIDE: usize>(simd: S, vector: S::Floats) -> S::Floats {
-    let mut lanes = [0.0; MAX_LANES];
-    simd.store(vector, &mut lanes);
-    let partners: [f32; MAX_LANES] = from_fn(|lane| lanes[lane ^ STRIDE]);
     let signs: [f32; MAX_LANES] = from_fn(|lane| if lane & STRIDE == 0 { 1.0 } else { -1.0 });
-    simd.mul_add(vector, simd.load(&signs), simd.load(&partners))
+    simd.mul_add(vector, simd.load(&signs), simd.swap::<STRIDE>(vector))
 }
 
 /// One stage between pairs of vectors `STRIDE` apart, or two stages between fours.

@@ -2,61 +2,62 @@
 
 use std::f32::consts::LOG2_E;
 
-/// Independent partial results, enough to fill the widest vector.
-const LANES: usize = 16;
+use super::simd::Simd;
 
 /// `e^x` to about two units in the last place. Results too small to matter are zero, never subnormal.
 #[inline(always)]
-pub(super) fn exp(x: f32) -> f32 {
+pub(super) fn exp(simd: impl Simd, x: f32) -> f32 {
     const ROUNDER: f32 = 12_582_912.0;
     // ln 2 in two parts, the first so short that its multiples are exact.
     const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
     let capped = if x > 80.0 { 80.0 } else { x };
-    let shifted = capped * LOG2_E + ROUNDER;
+    let shifted = simd.fused(capped, LOG2_E, ROUNDER);
     let power = shifted - ROUNDER;
-    let r = capped - power * LN_2[0] - power * LN_2[1];
-    let series =
-        1.0 + r * (1.0 + r * (0.5 + r * (1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0))))));
+    let r = simd.fused(power, -LN_2[1], simd.fused(power, -LN_2[0], capped));
+    // The series in pairs of terms, which do not wait for each other.
+    let square = r * r;
+    let high = simd.fused(square, 1.0 / 720.0, simd.fused(r, 1.0 / 120.0, 1.0 / 24.0));
+    let series = simd.fused(square, simd.fused(square, high, simd.fused(r, 1.0 / 6.0, 0.5)), 1.0 + r);
     let result = series * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23);
     if x < -60.0 { 0.0 } else { result }
 }
 
 #[inline(always)]
-pub(super) fn sigmoid(x: f32) -> f32 {
-    1.0 / (1.0 + exp(-x))
+pub(super) fn sigmoid(simd: impl Simd, x: f32) -> f32 {
+    1.0 / (1.0 + exp(simd, -x))
 }
 
 #[inline(always)]
-pub(super) fn silu(x: f32) -> f32 {
-    x / (1.0 + exp(-x))
+pub(super) fn silu(simd: impl Simd, x: f32) -> f32 {
+    x / (1.0 + exp(simd, -x))
 }
 
 #[inline(always)]
-pub(super) fn softplus(x: f32) -> f32 {
-    if x > 20.0 { x } else { exp(x).ln_1p() }
+pub(super) fn softplus(simd: impl Simd, x: f32) -> f32 {
+    if x > 20.0 { x } else { exp(simd, x).ln_1p() }
 }
 
 #[inline(always)]
-pub(super) fn sum_of_squares(values: &[f32]) -> f32 {
-    let (chunks, rest) = values.as_chunks::<LANES>();
-    let mut sums = [0.0; LANES];
-    for chunk in chunks {
-        for (sum, value) in sums.iter_mut().zip(chunk) {
-            *sum += value * value;
-        }
+pub(super) fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    let (a, b) = (a.chunks_exact(2 * S::LANES), b.chunks_exact(2 * S::LANES));
+    let rest = a.remainder().iter().zip(b.remainder()).map(|(a, b)| a * b).sum::<f32>();
+    let mut sums = [simd.splat(0.0); 2];
+    for (a, b) in a.zip(b) {
+        sums[0] = simd.mul_add(simd.load(a), simd.load(b), sums[0]);
+        sums[1] = simd.mul_add(simd.load(&a[S::LANES..]), simd.load(&b[S::LANES..]), sums[1]);
     }
-    sums.iter().sum::<f32>() + rest.iter().map(|value| value * value).sum::<f32>()
+    simd.total(simd.add(sums[0], sums[1])) + rest
 }
 
 /// `1 / sqrt(mean(x²) + eps)`
 #[inline(always)]
-pub(super) fn inverse_rms(values: &[f32], eps: f32) -> f32 {
-    (sum_of_squares(values) / values.len() as f32 + eps).sqrt().recip()
+pub(super) fn inverse_rms(simd: impl Simd, values: &[f32], eps: f32) -> f32 {
+    (dot(simd, values, values) / values.len() as f32 + eps).sqrt().recip()
 }
 
 #[inline(always)]
-pub(super) fn normalise(values: &[f32], weight: &[f32], eps: f32, into: &mut [f32]) {
-    weigh(values, inverse_rms(values, eps), weight, into);
+pub(super) fn normalise(simd: impl Simd, values: &[f32], weight: &[f32], eps: f32, into: &mut [f32]) {
+    weigh(values, inverse_rms(simd, values, eps), weight, into);
 }
 
 #[inline(always)]
@@ -76,13 +77,21 @@ pub(super) fn scale(values: &mut [f32], factor: f32) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cpu::{Isa, isa::dispatch};
+
+    fn assert_accurate_and_tame(simd: impl Simd) {
+        for x in (-6000..8000).map(|step| step as f32 / 100.0) {
+            assert!((exp(simd, x) / x.exp() - 1.0).abs() < 5e-7, "{x}");
+        }
+        assert_eq!(exp(simd, f32::NEG_INFINITY).to_bits(), 0);
+        assert!(silu(simd, -1e4).abs() < 1e-20 && (silu(simd, 1e4) - 1e4).abs() < 1e-3);
+        assert!(softplus(simd, 1e4).is_finite());
+    }
 
     #[test]
     fn exp_is_accurate_over_its_range_and_tame_beyond() {
-        for x in (-6000..8000).map(|step| step as f32 / 100.0) {
-            assert!((exp(x) / x.exp() - 1.0).abs() < 5e-7, "{x}");
+        for isa in Isa::available() {
+            dispatch!(isa, kernel => assert_accurate_and_tame(kernel.simd()));
         }
-        assert_eq!(exp(f32::NEG_INFINITY).to_bits(), 0);
-        assert!(silu(-1e4).abs() < 1e-20 && (silu(1e4) - 1e4).abs() < 1e-3 && softplus(1e4).is_finite());
     }
 }

@@ -1,5 +1,6 @@
 //! The CPU backend: rayon across cores, and an instruction set chosen at run time within each.
 
+mod ahead;
 mod attention;
 mod delta_net;
 mod disjoint;
@@ -8,6 +9,7 @@ mod int8;
 mod isa;
 mod math;
 mod product;
+mod recurrence;
 mod simd;
 mod tensor;
 mod tile;

@@ -10,6 +10,7 @@ use half::bf16;
 use rayon::prelude::*;
 
 use super::{
+    ahead::Ahead,
     disjoint::{Disjoint, filled},
     hadamard,
     int8::Int8,
@@ -26,7 +27,6 @@ use crate::{
 const BAND_TILES: (usize, usize) = (6, 44);
 /// Enough that a slow core's last task does not hold up the others.
 const TASKS_PER_THREAD: usize = 12;
-const CACHE_LINE: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Input<'a> {
@@ -35,22 +35,22 @@ pub(super) struct Input<'a> {
     pub norm: Option<(&'a [f32], f32)>,
 }
 
-/// A task's results: 64 outputs for each of its rows.
-struct Band<'a> {
+/// One tile's results: 64 outputs for each of its rows.
+struct Finished<'a> {
     rows: Range<usize>,
     panel: usize,
-    tiles: &'a [Tile],
+    tile: &'a Tile,
     scales: &'a [f32; PANEL],
 }
 
-impl Band<'_> {
+impl Finished<'_> {
     /// `write` must be `#[inline(always)]`.
     fn each_row(&self, simd: impl Simd, write: impl Fn(usize, &[f32; PANEL])) {
         simd.vectorise(
             #[inline(always)]
             || {
-                for (index, row) in self.rows.clone().enumerate() {
-                    let mut sums = self.tiles[index / ROWS].0[index % ROWS];
+                for (row, sums) in self.rows.clone().zip(&self.tile.0) {
+                    let mut sums = *sums;
                     for (sum, scale) in sums.iter_mut().zip(self.scales) {
                         *sum *= scale;
                     }
@@ -63,7 +63,7 @@ impl Band<'_> {
     /// This panel's cells in one row of the output.
     ///
     /// # Safety
-    /// `row` must be one of the band's, which no other band has in this panel.
+    /// `row` must be one of the tile's, which no other tile has in this panel.
     #[inline(always)]
     #[expect(clippy::mut_from_ref)]
     unsafe fn cells<'a, T>(&self, out: &'a Disjoint<T>, row: usize, width: usize, per_panel: usize) -> &'a mut [T] {
@@ -95,7 +95,7 @@ pub(super) fn gated(kernel: impl Int8, input: Input, weights: &PackedMatrix) -> 
         |sums| {
             let mut gated = [0.0; HALF];
             for (i, gated) in gated.iter_mut().enumerate() {
-                *gated = math::silu(sums[i]) * sums[HALF + i];
+                *gated = math::silu(kernel.simd(), sums[i]) * sums[HALF + i];
             }
             gated
         },
@@ -111,15 +111,15 @@ fn collect<const N: usize>(
     finish: impl Fn(&[f32; PANEL]) -> [f32; N] + Sync,
 ) -> Vec<f32> {
     assert_eq!(width.div_ceil(N), weights.panels());
-    // SAFETY: the bands cover every row of every panel, each once, and the panels cover the width.
+    // SAFETY: the tiles cover every row of every panel, each once, and the panels cover the width.
     unsafe {
         filled(input.values.len() / weights.inputs * width, |out| {
-            multiply(kernel, input, weights, &|band| {
-                band.each_row(
+            multiply(kernel, input, weights, &|tile| {
+                tile.each_row(
                     kernel.simd(),
                     #[inline(always)]
                     |row, sums| {
-                        let (cells, values) = (band.cells(out, row, width, N), finish(sums));
+                        let (cells, values) = (tile.cells(out, row, width, N), finish(sums));
                         // With its length known, a whole panel is copied without a call.
                         match cells.first_chunk_mut::<N>() {
                             Some(whole) => whole.write_copy_of_slice(&values),
@@ -134,14 +134,14 @@ fn collect<const N: usize>(
 
 pub(super) fn accumulate(kernel: impl Int8, input: Input, weights: &PackedMatrix, residual: &mut [f32]) {
     let (residual, width, simd) = (Disjoint::new(residual), weights.outputs, kernel.simd());
-    multiply(kernel, input, weights, &|band| {
-        band.each_row(
+    multiply(kernel, input, weights, &|tile| {
+        tile.each_row(
             simd,
             #[inline(always)]
             |row, sums| {
-                // SAFETY: the row is the band's own.
-                let cells = unsafe { band.cells(&residual, row, width, PANEL) };
-                simd.prefetch_floats(cells.as_ptr().wrapping_add(ROWS * width), PANEL);
+                // SAFETY: the row is the tile's own.
+                let cells = unsafe { tile.cells(&residual, row, width, PANEL) };
+                Ahead::past(cells, ROWS * width).fetch_rest(simd);
                 for (cell, sum) in cells.iter_mut().zip(sums) {
                     *cell += sum;
                 }
@@ -150,10 +150,16 @@ pub(super) fn accumulate(kernel: impl Int8, input: Input, weights: &PackedMatrix
     });
 }
 
-fn multiply<K: Int8>(kernel: K, input: Input, weights: &PackedMatrix, finish: &(dyn Fn(Band) + Sync)) {
+fn multiply<K: Int8>(kernel: K, input: Input, weights: &PackedMatrix, finish: &(dyn Fn(Finished) + Sync)) {
     let simd = kernel.simd();
     let product = Product { simd, input, weights, finish };
     let float_tiles = || product.tiles(|values: &mut [f32; FLOAT_DEPTH], row, tile: &mut Tile| tile.0[row] = *values);
+    let add_floats = |sweep: Sweep<Tile>, block: &FloatBlock| {
+        sweep.each_tile(|sums, tile, ahead| {
+            ahead.fetch_rest(simd);
+            tile::add_product(simd, sums, tile, block);
+        });
+    };
     match weights.precision {
         Precision::Int8 => {
             let tiles = product.tiles(
@@ -163,33 +169,42 @@ fn multiply<K: Int8>(kernel: K, input: Input, weights: &PackedMatrix, finish: &(
                     kernel.quantise(values, row, tile);
                 },
             );
-            product.run(&tiles, |sums, tiles, block: &Int8Block| {
-                sweep(simd, sums, tiles, block, |sums, tile| kernel.add_product(sums, tile, block));
+            product.run(&tiles, |sweep, block: &Int8Block| {
+                sweep.each_tile(|sums, tile, ahead| kernel.add_product(sums, tile, block, ahead));
             });
         }
-        Precision::Bf16 => product.run(&float_tiles(), |sums, tiles, block: &FloatBlock<bf16>| {
+        Precision::Bf16 => product.run(&float_tiles(), |sweep, block: &FloatBlock<bf16>| {
             let mut wide = AlignedBlock::zeroed();
             for (wide, narrow) in wide.0.as_flattened_mut().iter_mut().zip(block.as_flattened()) {
                 *wide = f32::from_bits(u32::from(narrow.to_bits()) << 16);
             }
-            sweep(simd, sums, tiles, block, |sums, tile| tile::add_product(simd, sums, tile, &wide.0));
+            add_floats(sweep, &wide.0);
         }),
-        Precision::F32 => product.run(&float_tiles(), |sums, tiles, block: &FloatBlock| {
-            sweep(simd, sums, tiles, block, |sums, tile| tile::add_product(simd, sums, tile, block));
-        }),
+        Precision::F32 => product.run(&float_tiles(), add_floats),
     }
 }
 
-/// Multiplies each tile by one block, and meanwhile fetches the next block a little at a time.
-fn sweep<T, B>(simd: impl Simd, sums: &mut [Tile], tiles: &[T], block: &B, add_product: impl Fn(&mut Tile, &T)) {
-    let lines_per_tile = (size_of::<B>() / CACHE_LINE).div_ceil(tiles.len());
-    let mut ahead = std::ptr::from_ref(block).wrapping_add(1).cast::<u8>();
-    for (sums, tile) in sums.iter_mut().zip(tiles) {
-        for _ in 0..lines_per_tile {
-            simd.prefetch(ahead);
-            ahead = ahead.wrapping_add(CACHE_LINE);
+/// Takes a tile's place in its band, and its sums.
+type FinishTile<'a> = &'a dyn Fn(usize, &Tile);
+
+/// A band's trip past one block of weights.
+struct Sweep<'a, T> {
+    sums: &'a mut [Tile],
+    tiles: &'a [T],
+    next_block: Ahead,
+    /// For the last block. Results that leave a tile at a time are written while the next tile is multiplied.
+    finish: Option<FinishTile<'a>>,
+}
+
+impl<T> Sweep<'_, T> {
+    fn each_tile(self, add_product: impl Fn(&mut Tile, &T, Ahead)) {
+        let shares = self.next_block.split(self.tiles.len());
+        for (index, ((sums, tile), ahead)) in self.sums.iter_mut().zip(self.tiles).zip(shares).enumerate() {
+            add_product(sums, tile, ahead);
+            if let Some(finish) = self.finish {
+                finish(index, sums);
+            }
         }
-        add_product(sums, tile);
     }
 }
 
@@ -197,7 +212,7 @@ struct Product<'a, S> {
     simd: S,
     input: Input<'a>,
     weights: &'a PackedMatrix,
-    finish: &'a (dyn Fn(Band) + Sync),
+    finish: &'a (dyn Fn(Finished) + Sync),
 }
 
 impl<S: Simd> Product<'_, S> {
@@ -221,7 +236,11 @@ impl<S: Simd> Product<'_, S> {
                         || {
                             let mut factors = [1.0; ROWS];
                             for (factor, row) in factors.iter_mut().zip(rows.chunks(width)) {
-                                *factor = if let Some((_, eps)) = norm { math::inverse_rms(row, eps) } else { 1.0 };
+                                *factor = if let Some((_, eps)) = norm {
+                                    math::inverse_rms(self.simd, row, eps)
+                                } else {
+                                    1.0
+                                };
                             }
                             let mut piece = [0.0; DEPTH];
                             for block in 0..blocks {
@@ -229,9 +248,13 @@ impl<S: Simd> Product<'_, S> {
                                 let weight = norm.map_or(&[1.0; DEPTH][..], |(weight, _)| &weight[block * DEPTH..]);
                                 for (row, values) in rows.chunks(width).enumerate() {
                                     let values = &values[block * DEPTH..];
-                                    math::weigh(values, factors[row], weight, &mut piece);
-                                    if values.len() < DEPTH {
-                                        piece[values.len()..].fill(0.0);
+                                    // With its length known, a whole piece stays in registers.
+                                    if let Some(whole) = values.first_chunk::<DEPTH>() {
+                                        Ahead::past(whole, DEPTH).fetch_rest(self.simd);
+                                        math::weigh(whole, factors[row], &weight[..DEPTH], &mut piece);
+                                    } else {
+                                        piece = [0.0; DEPTH];
+                                        math::weigh(values, factors[row], weight, &mut piece);
                                     }
                                     place(&mut piece, row, tile);
                                 }
@@ -243,20 +266,26 @@ impl<S: Simd> Product<'_, S> {
         }
     }
 
-    fn run<T: Sync, B: Pod>(&self, tiles: &[T], add_block: impl Fn(&mut [Tile], &[T], &B) + Sync) {
-        let (per_block, panels) = (self.rows().div_ceil(ROWS), self.weights.panels());
+    fn run<T: Sync, B: Pod>(&self, tiles: &[T], add_block: impl Fn(Sweep<T>, &B) + Sync) {
+        let (rows, panels) = (self.rows(), self.weights.panels());
+        let per_block = rows.div_ceil(ROWS);
         let wanted_bands = (TASKS_PER_THREAD * rayon::current_num_threads()).div_ceil(panels);
         let bands = wanted_bands.min(per_block / BAND_TILES.0).max(per_block.div_ceil(BAND_TILES.1));
         (0..bands * panels).into_par_iter().with_max_len(1).for_each(|task| {
             let (band, panel) = (task / panels, task % panels);
             let span = band * per_block / bands..(band + 1) * per_block / bands;
             let (blocks, scales) = self.weights.panel::<B>(panel);
+            let scales = scales.first_chunk().unwrap_or(&[1.0; PANEL]);
+            let finish = |index: usize, tile: &Tile| {
+                let start = (span.start + index) * ROWS;
+                (self.finish)(Finished { rows: start..rows.min(start + ROWS), panel, tile, scales });
+            };
             let mut sums = vec![Tile::zeroed(); span.len()];
-            for (block, tiles) in blocks.iter().zip(tiles.chunks(per_block)) {
-                add_block(&mut sums, &tiles[span.clone()], block);
+            for (index, (block, tiles)) in blocks.iter().zip(tiles.chunks(per_block)).enumerate() {
+                let next_block = Ahead::past(&blocks[index..=index], 1);
+                let finish = (index + 1 == blocks.len()).then_some(&finish as _);
+                add_block(Sweep { sums: &mut sums, tiles: &tiles[span.clone()], next_block, finish }, block);
             }
-            let rows = span.start * ROWS..self.rows().min(span.end * ROWS);
-            (self.finish)(Band { rows, panel, tiles: &sums, scales: scales.first_chunk().unwrap_or(&[1.0; PANEL]) });
         });
     }
 }

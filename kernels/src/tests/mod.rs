@@ -236,7 +236,10 @@ fn packing() -> Packing {
 
 fn delta_net_matches_with_forks<B: Tested>(backend: &B) {
     let mut random = Random::new();
-    for (key_heads, value_heads, key_dim, value_dim) in [(2, 4, 128, 128), (1, 3, 32, 96)] {
+    // The last layer's heads forget nearly everything at each token.
+    for (key_heads, value_heads, key_dim, value_dim, log_rate) in
+        [(2, 4, 128, 128, -2.0), (1, 3, 32, 96, -2.0), (1, 2, 32, 32, 3.0)]
+    {
         let channels = 2 * key_heads * key_dim + value_heads * value_dim;
         let layer = DeltaNet {
             key_heads,
@@ -244,11 +247,13 @@ fn delta_net_matches_with_forks<B: Tested>(backend: &B) {
             key_dim,
             value_dim,
             conv: random.tensor(&[4, channels], 0.5),
-            decay_rate: (random.tensor(&[value_heads], 1.0) - 2.0).unwrap().exp().unwrap(),
+            decay_rate: (random.tensor(&[value_heads], 1.0) + log_rate).unwrap().exp().unwrap(),
             dt_bias: random.tensor(&[value_heads], 1.0),
             norm: random.norm(value_dim),
         };
         let projected = random.tensor(&[packing().rows(), channels + layer.value_width()], 1.0);
+        // Exact in every type, so that the reference reads the same values.
+        let projected = projected.to_dtype(DType::F16).unwrap().to_dtype(DType::F32).unwrap();
         let gates = random.tensor(&[packing().rows(), 2 * value_heads], 2.0);
         let both = Tensor::cat(&[&projected, &gates], 1).unwrap();
         let wanted = reference::each_row_alone(&both, &packing(), |rows| reference::delta_net(rows, &layer)).unwrap();

@@ -20,6 +20,7 @@ use bytemuck::{Zeroable, cast};
 use super::Int8;
 use crate::{
     cpu::{
+        ahead::Ahead,
         simd::{Avx2, Simd},
         tile::{ROWS, Tile},
     },
@@ -83,9 +84,9 @@ impl<const N: usize> Int8 for Chained<N> {
     }
 
     #[inline(always)]
-    fn add_product(self, sums: &mut Tile, activations: &Quantised, weights: &Int8Block) {
+    fn add_product(self, sums: &mut Tile, activations: &Quantised, weights: &Int8Block, ahead: Ahead) {
         // SAFETY: `self` proves the features.
-        unsafe { add_product::<N>(self.0, sums, activations, weights) }
+        unsafe { add_product::<N>(self.0, sums, activations, weights, ahead) }
     }
 }
 
@@ -162,8 +163,15 @@ fn quantise<const N: usize>(rotated: &[f32; GROUP], row: usize, into: &mut Quant
 
 #[inline(never)]
 #[target_feature(enable = "avx2,fma")]
-fn add_product<const N: usize>(simd: Avx2, tile: &mut Tile, activations: &Quantised, weights: &Int8Block) {
-    for strip in 0..PANEL / STRIP {
+fn add_product<const N: usize>(
+    simd: Avx2,
+    tile: &mut Tile,
+    activations: &Quantised,
+    weights: &Int8Block,
+    ahead: Ahead,
+) {
+    for (strip, ahead) in ahead.split(PANEL / STRIP).enumerate() {
+        ahead.fetch_rest(simd);
         let totals = strip_totals::<N>(activations, weights, strip);
         for row in 0..ROWS {
             let scale = simd.splat(activations.scales[row]);

@@ -5,6 +5,7 @@ use bytemuck::Zeroable;
 
 use crate::{
     cpu::{
+        ahead::Ahead,
         simd::{MAX_TILE_VECTORS, Simd},
         tile::{ROWS, Tile},
     },
@@ -67,17 +68,17 @@ impl<D: Dot> super::Int8 for D {
         into.scales[row] = scale;
     }
 
-    #[inline(never)]
-    fn add_product(self, sums: &mut Tile, activations: &Quantised, weights: &Int8Block) {
+    #[inline(always)]
+    fn add_product(self, sums: &mut Tile, activations: &Quantised, weights: &Int8Block, ahead: Ahead) {
         self.vectorise(
             #[inline(always)]
-            || add_product(self, sums, activations, weights),
+            || add_product(self, sums, activations, weights, ahead),
         );
     }
 }
 
 #[inline(always)]
-fn add_product<D: Dot>(kernel: D, tile: &mut Tile, activations: &Quantised, weights: &Int8Block) {
+fn add_product<D: Dot>(kernel: D, tile: &mut Tile, activations: &Quantised, weights: &Int8Block, mut ahead: Ahead) {
     let (simd, lanes, vectors) = (kernel.floats(), D::Simd::LANES, D::Simd::TILE_VECTORS);
     for strip in 0..PANEL / (vectors * lanes) {
         let column = |vector: usize| (strip * vectors + vector) * lanes;
@@ -86,6 +87,7 @@ fn add_product<D: Dot>(kernel: D, tile: &mut Tile, activations: &Quantised, weig
             sums[row] = [kernel.start(activations.offsets[row]); MAX_TILE_VECTORS];
         }
         for (quad, weights) in weights.iter().enumerate() {
+            ahead.fetch_line(simd);
             let mut loaded = [kernel.load(&weights[column(0)..]); MAX_TILE_VECTORS];
             for vector in 1..vectors {
                 loaded[vector] = kernel.load(&weights[column(vector)..]);
@@ -104,4 +106,5 @@ fn add_product<D: Dot>(kernel: D, tile: &mut Tile, activations: &Quantised, weig
             }
         }
     }
+    ahead.fetch_rest(simd);
 }

@@ -15,7 +15,7 @@ use bytemuck::Zeroable;
 #[cfg(target_arch = "x86_64")]
 pub(super) use vnni::AvxVnni;
 
-use super::{simd::Simd, tile::Tile};
+use super::{ahead::Ahead, simd::Simd, tile::Tile};
 use crate::{matrix::Int8Block, rotation::GROUP};
 
 pub(in crate::cpu) trait Int8: Copy + Send + Sync {
@@ -34,6 +34,6 @@ pub(in crate::cpu) trait Int8: Copy + Send + Sync {
 
     fn quantise(self, rotated: &[f32; GROUP], row: usize, into: &mut Self::Quantised);
 
-    /// `sums += activations · weights`, short of the weights' own scales.
-    fn add_product(self, sums: &mut Tile, activations: &Self::Quantised, weights: &Int8Block);
+    /// `sums += activations · weights`, short of the weights' own scales. Meanwhile it fetches `ahead`.
+    fn add_product(self, sums: &mut Tile, activations: &Self::Quantised, weights: &Int8Block, ahead: Ahead);
 }

@@ -12,6 +12,8 @@ pub(super) use portable::Portable;
 #[cfg(target_arch = "x86_64")]
 pub(super) use x86::{Avx2, Avx512};
 
+/// The widest vector of any instruction set.
+pub(super) const MAX_LANES: usize = 16;
 /// The most vectors that any instruction set holds per row of a tile.
 pub(super) const MAX_TILE_VECTORS: usize = 4;
 
@@ -33,14 +35,39 @@ pub(in crate::cpu) trait Simd: Copy + Send + Sync {
     /// `a * b + c`
     fn mul_add(self, a: Self::Floats, b: Self::Floats, c: Self::Floats) -> Self::Floats;
 
+    #[inline(always)]
+    fn add(self, a: Self::Floats, b: Self::Floats) -> Self::Floats {
+        self.mul_add(a, self.splat(1.0), b)
+    }
+
+    /// Exchanges lanes that are `STRIDE` apart. The compiler turns the copy into a shuffle.
+    #[inline(always)]
+    fn swap<const STRIDE: usize>(self, vector: Self::Floats) -> Self::Floats {
+        let mut lanes = [0.0; MAX_LANES];
+        self.store(vector, &mut lanes);
+        self.load(&std::array::from_fn::<_, MAX_LANES, _>(|lane| lanes[lane ^ STRIDE]))
+    }
+
+    /// The sum of the lanes.
+    #[inline(always)]
+    fn total(self, mut vector: Self::Floats) -> f32 {
+        if Self::LANES == MAX_LANES {
+            vector = self.add(vector, self.swap::<8>(vector));
+        }
+        vector = self.add(vector, self.swap::<4>(vector));
+        vector = self.add(vector, self.swap::<2>(vector));
+        let mut lanes = [0.0; MAX_LANES];
+        self.store(vector, &mut lanes);
+        lanes[0] + lanes[1]
+    }
+
+    /// `mul_add` for one value, in loops that the compiler vectorises.
+    #[inline(always)]
+    fn fused(self, a: f32, b: f32, c: f32) -> f32 {
+        a.mul_add(b, c)
+    }
+
     /// Asks for the cache line at `address`, which need not be valid.
     #[inline(always)]
     fn prefetch(self, _address: *const u8) {}
-
-    #[inline(always)]
-    fn prefetch_floats(self, start: *const f32, count: usize) {
-        for line in 0..count / 16 {
-            self.prefetch(start.wrapping_add(16 * line).cast());
-        }
-    }
 }

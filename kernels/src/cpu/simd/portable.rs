@@ -41,4 +41,10 @@ impl Simd for Portable {
     fn mul_add(self, a: Self::Floats, b: Self::Floats, c: Self::Floats) -> Self::Floats {
         from_fn(|i| a[i] * b[i] + c[i])
     }
+
+    /// Without the instruction, a fused one would be a call.
+    #[inline(always)]
+    fn fused(self, a: f32, b: f32, c: f32) -> f32 {
+        a * b + c
+    }
 }
