@@ -8,6 +8,17 @@ use crate::judge::{Content, Criteria, Request};
 impl Redactor {
     /// The request with its state, instructions and descriptions redacted. Ids and option names stay.
     pub fn request(&self, request: &Request) -> serde_json::Result<Request> {
+        // A terminal's escape sequences can split a secret, or part it from its name. They stay if they hide none.
+        if let Some(plain) = without_escapes(request)? {
+            let redacted = self.masked(&plain)?;
+            if redacted != plain {
+                return Ok(redacted);
+            }
+        }
+        self.masked(request)
+    }
+
+    fn masked(&self, request: &Request) -> serde_json::Result<Request> {
         let mut secrets = Vec::new();
         if !matches!(Source::of_call(request.state.text()).1, Source::Other | Source::ConfigFile) {
             collect_env_values(&serde_json::from_str(request.state.json())?, &mut secrets);
@@ -58,6 +69,26 @@ impl Redactor {
             && self.finds_any(&format!("{name}: {member}"))
             && !self.finds_any(name)
             && !self.finds_any(&member.to_string())
+    }
+}
+
+/// None if the request has none.
+fn without_escapes(request: &Request) -> serde_json::Result<Option<Request>> {
+    let mut plain = request.clone();
+    for content in contents(&mut plain).into_iter().filter(|content| content.text().contains('\x1b')) {
+        let mut json = serde_json::from_str(content.json())?;
+        strip_escapes(&mut json);
+        *content = Content::try_from(&json)?;
+    }
+    Ok((plain != *request).then_some(plain))
+}
+
+fn strip_escapes(json: &mut Value) {
+    match json {
+        Value::String(text) => *text = anstream::adapter::strip_str(text).to_string(),
+        Value::Array(items) => items.iter_mut().for_each(strip_escapes),
+        Value::Object(members) => members.values_mut().for_each(strip_escapes),
+        _ => {}
     }
 }
 

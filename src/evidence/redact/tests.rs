@@ -357,6 +357,18 @@ fn a_request_about_an_env_file_loses_its_values() {
 }
 
 #[test]
+fn colours_do_not_hide_a_secret_in_a_request() {
+    let request = |state| Request::new(Content::try_from(&state).unwrap(), []);
+    let redacted = |state| Redactor::default().request(&request(state)).unwrap();
+    for coloured in ["DB_\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K=hunter2-x9", "DB_PASSWORD=hunt\x1b[1mer2\x1b[0m-x9"] {
+        assert_eq!(redacted(json!(coloured)), request(json!("DB_PASSWORD=[redacted]")));
+        assert_eq!(redacted(json!({"lines": [coloured]})), request(json!({"lines": ["DB_PASSWORD=[redacted]"]})));
+    }
+    let harmless = json!("\x1b[32m12 passed\x1b[0m");
+    assert_eq!(redacted(harmless.clone()), request(harmless));
+}
+
+#[test]
 fn a_request_keeps_its_structure() {
     let short =
         |password| Request::new(Content::try_from(&json!({"password": password, "role": "admin"})).unwrap(), []);
