@@ -32,12 +32,14 @@ pub(super) enum Missing {
     Answer,
     /// The rest of some work under way, such as a tool's result.
     Work,
+    /// A record of this turn, at this line, which cannot be read.
+    Line(u64),
 }
 
 impl Missing {
     fn wait(self) -> Duration {
         Duration::from_secs(match self {
-            Self::Nothing => 0,
+            Self::Nothing | Self::Line(_) => 0,
             Self::Answer => 1,
             Self::Work => 2,
         })
@@ -49,12 +51,13 @@ impl Missing {
             Self::Nothing => false,
             Self::Answer => !matches!(verdict, Verdict::Contradicted | Verdict::Unverified),
             // Even a failure that is in the log may have been put right since.
-            Self::Work => true,
+            Self::Work | Self::Line(_) => true,
         };
+        let notice = if let Self::Line(line) = self { Notice::DamagedLine { line } } else { Notice::TranscriptLagged };
         for claim in report.claims.iter_mut().filter(|claim| claim.blocks && is_excused(claim.verdict)) {
             claim.blocks = false;
-            if !report.notices.contains(&Notice::TranscriptLagged) {
-                report.notices.push(Notice::TranscriptLagged);
+            if !report.notices.contains(&notice) {
+                report.notices.push(notice.clone());
             }
         }
         report.blocked = report.claims.iter().any(|claim| claim.blocks);
@@ -91,6 +94,8 @@ pub(super) fn ending(stop: &Stop, deadline: Instant) -> anyhow::Result<Option<En
         (LastWords::Nothing, None) => return Ok(None),
         (LastWords::Unknown, None) => bail!("the transcript {} does not end with an answer", path.display()),
     };
+    let this_turn = transcript.prompt_line..logged.map_or(0, |answer| answer.line);
+    let missing = transcript.damaged_line.filter(|line| this_turn.contains(line)).map_or(missing, Missing::Line);
     let turn = stop.turn.clone().unwrap_or_else(|| turn_name(&transcript));
     let mut session = if caught_up { transcript.session } else { transcript.into_session_before(&answer) };
     session.gaps.lagging = !caught_up;

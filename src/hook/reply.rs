@@ -107,7 +107,7 @@ impl Decision {
                 Notice::NoModel => false,
                 Notice::JudgeFailed { cause, .. } => ledger.is_news(Some(cause)),
                 Notice::GpuPassedOver { cause } => ledger.is_news_of_gpu(cause),
-                Notice::OutOfTime { .. } | Notice::TranscriptLagged => true,
+                Notice::OutOfTime { .. } | Notice::TranscriptLagged | Notice::DamagedLine { .. } => true,
             };
             reply.messages.extend(is_worth_telling.then(|| text::notice(notice)));
             if reply.block.is_none()

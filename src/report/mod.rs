@@ -116,6 +116,10 @@ pub enum Notice {
     },
     /// The transcript lagged behind the answer, so missing evidence did not block.
     TranscriptLagged,
+    /// This line of the turn could not be read and might have borne the answer out, so nothing blocked.
+    DamagedLine {
+        line: u64,
+    },
     /// The model ran on the CPU, although this build could have used a GPU.
     GpuPassedOver {
         cause: String,

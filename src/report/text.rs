@@ -112,6 +112,9 @@ pub fn notice(notice: &Notice) -> String {
             count(*unchecked, "claim")
         ),
         Notice::TranscriptLagged => "the transcript lagged behind the answer, so missing evidence did not block".into(),
+        Notice::DamagedLine { line } => {
+            format!("line {line} of the transcript is damaged and may have held evidence, so nothing was blocked")
+        }
         Notice::GpuPassedOver { cause } => {
             format!("the model ran on the CPU, since {}; KEV_DEVICE=cpu makes that the rule", one_line(cause, 600))
         }

@@ -90,6 +90,27 @@ fn the_hook_waits_for_a_transcript_that_lags() {
 }
 
 #[test]
+fn a_damaged_line_excuses_only_its_own_turn() {
+    let hook = |transcript: Transcript, tail: &str| {
+        let (sandbox, transcript) = (Sandbox::new(), transcript.say(FALSE));
+        let payload = transcript.stop_payload(&sandbox, FALSE);
+        let cut = |line: &str| format!("{}\n", if line.contains("rerun") { &line[..line.len() / 2] } else { line });
+        fs::write(transcript.save(&sandbox), transcript.text().lines().map(cut).collect::<String>() + tail).unwrap();
+        send(&sandbox, &payload)
+    };
+    let rerun = Transcript::with_failing_tests().call("rerun", "Bash", &json!({"command": "cargo test"}));
+    let rerun = rerun.result("rerun", TESTS_PASS, false, &json!({}));
+    assert!(message(&hook(rerun.clone(), "")).contains("line 5 of the transcript is damaged"));
+
+    let failed = |transcript: Transcript| {
+        let call = transcript.call("again", "Bash", &json!({"command": "cargo test"}));
+        call.result("again", TESTS_FAIL, true, &json!({}))
+    };
+    reason(&hook(failed(rerun.say("Done.").prompt("Once more.")), ""));
+    reason(&hook(Transcript::with_failing_tests(), "{\"type\":"));
+}
+
+#[test]
 fn evidence_that_never_arrives_does_not_block() {
     let sandbox = Sandbox::new();
     let (transcript, answer) =
