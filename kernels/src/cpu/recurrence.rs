@@ -30,14 +30,14 @@ pub(super) struct Chunk {
     pub betas: [f32; CHUNK],
 }
 
-/// How a chunk's tokens bear on each other, as `[later][earlier]`.
+/// How a chunk's tokens bear on each other.
 #[derive(Default)]
 struct Overlaps {
-    /// What is left of the earlier token's write.
-    kept: [[f32; CHUNK]; CHUNK],
-    /// What is left of the state before the chunk.
+    /// What is left of each token's write at the chunk's end.
+    kept: [f32; CHUNK],
+    /// What is left, at each token, of the state before the chunk.
     state_kept: [f32; CHUNK],
-    /// `kept` times the dot product of the earlier key with the later key, and with the later query.
+    /// `[later][earlier]`: what is left of the earlier key, dotted with the later key and with the later query.
     keys: [[f32; CHUNK]; CHUNK],
     queries: [[f32; CHUNK]; CHUNK],
 }
@@ -57,13 +57,14 @@ impl Chunk {
             let decayed = |share: f32| if share < LEAST_KEPT { 0.0 } else { share * self.decays[later] };
             (state_kept, kept) = (decayed(state_kept), kept.map(decayed));
             kept[later] = 1.0;
-            (overlaps.state_kept[later], overlaps.kept[later]) = (state_kept, kept);
-            for (earlier, written) in self.keys.chunks(key_dim).take(later + 1).enumerate() {
+            overlaps.state_kept[later] = state_kept;
+            overlaps.queries[later][later] = math::dot(simd, query, key);
+            for (earlier, written) in self.keys.chunks(key_dim).take(later).enumerate() {
                 overlaps.keys[later][earlier] = kept[earlier] * math::dot(simd, key, written);
                 overlaps.queries[later][earlier] = kept[earlier] * math::dot(simd, query, written);
             }
         }
-        overlaps
+        Overlaps { kept, ..overlaps }
     }
 }
 
@@ -108,7 +109,7 @@ impl State {
                 store(simd, output, values);
             }
             for token in 0..tokens {
-                deltas[token] = times(simd, deltas[token], overlaps.kept[tokens - 1][token]);
+                deltas[token] = times(simd, deltas[token], overlaps.kept[token]);
             }
             write(simd, strip, overlaps.state_kept[tokens - 1], &chunk.keys, &deltas[..tokens], &mut ahead);
         }
@@ -152,6 +153,7 @@ fn write<S: Simd>(
 ) {
     let (key_dim, rows, width) = (keys.len() / CHUNK, rows_at_once::<S>(), 2 * S::LANES);
     for (group, cells) in strip.chunks_exact_mut(rows * width).enumerate() {
+        // Fetching at every group would bunch the next chunk's rows into the first strips.
         if group % 2 == 0
             && let Some(ahead) = ahead.next()
         {

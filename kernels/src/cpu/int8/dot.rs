@@ -68,7 +68,7 @@ impl<D: Dot> super::Int8 for D {
         into.scales[row] = scale;
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn add_product(self, sums: &mut Tile, activations: &Quantised, weights: &Int8Block, ahead: Ahead) {
         self.vectorise(
             #[inline(always)]
