@@ -8,7 +8,7 @@ use crate::judge::{Content, Criteria, Request};
 impl Redactor {
     /// The request with its state, instructions and descriptions redacted. Ids and option names stay.
     pub fn request(&self, request: &Request) -> serde_json::Result<Request> {
-        // A terminal's escape sequences can split a secret, or part it from its name. They stay if they hide none.
+        // A terminal's escape sequences can split a secret, or part it from its name. They stay if there is none.
         if let Some(plain) = without_escapes(request)? {
             let redacted = self.masked(&plain)?;
             if redacted != plain {
